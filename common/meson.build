@@ -1,0 +1,12 @@
+common_include = include_directories('.')
+
+# In dependency order: each folder uses only those above it.
+subdir('trace')
+subdir('model')
+subdir('diagnose')
+subdir('sim')
+if have_cuda
+  subdir('gpu')
+endif
+subdir('kernels')
+subdir('harness')

@@ -1,0 +1,54 @@
+#include "trace/trace.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <mutex>
+#include <set>
+
+namespace lab::trace {
+namespace {
+
+int number_in_environment(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? 0 : static_cast<int>(std::clamp(std::strtol(text, nullptr, 10), 0L, 1024L));
+}
+
+std::string describe(const Access& access) {
+  return fmt::format("{} ({}) {}", access.what, describe(access.site), access.write ? "writes" : "reads");
+}
+
+}  // namespace
+
+std::string_view intern(std::string_view text) {
+  // Never destroyed: traces are still written while the program exits.
+  static auto& mutex = *new std::mutex;
+  static auto& pool = *new std::set<std::string, std::less<>>;
+  const std::scoped_lock lock(mutex);
+  const auto found = pool.find(text);
+  return found != pool.end() ? *found : *pool.emplace(text).first;
+}
+
+Environment Environment::current() {
+  return {.launch_blocking = number_in_environment("CUDA_LAUNCH_BLOCKING") != 0,
+          .max_connections = number_in_environment("CUDA_DEVICE_MAX_CONNECTIONS")};
+}
+
+std::string_view name_of(Kind kind) {
+  constexpr std::array names{"upload", "download", "device copy", "memset", "kernel", "host function"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+std::string describe(const Site& site) {
+  if (site.file.empty()) return "an unknown line";
+  return fmt::format("{}:{}", site.file.substr(site.file.rfind('/') + 1), site.line);
+}
+
+std::string describe(const Race& race) {
+  return fmt::format("{} bytes that {}, and nothing orders the two. {}", describe(race.first), describe(race.second),
+                     race.fix);
+}
+
+}  // namespace lab::trace

@@ -1,0 +1,176 @@
+/// @file
+/// What a run did: the host's CUDA calls and the GPU operations that they issued.
+///
+/// The real card's recorder and the simulator both write this, and everything that draws or explains a run reads it.
+/// Times are microseconds since the trace began.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lab::trace {
+
+/// Returns a copy of `text` that lives as long as the program. Every string_view in a trace is a literal or one of
+/// these, so that a million operations share a handful of names.
+std::string_view intern(std::string_view text);
+
+/// A line of source code.
+struct Site {
+  std::string_view file;  ///< Empty where it is not known.
+  int line = 0;
+  bool operator==(const Site&) const = default;
+};
+
+/// The addresses [begin, end). Host and device memory share one address space.
+struct Range {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  bool operator==(const Range&) const = default;
+};
+
+using StreamId = std::uint32_t;  ///< Streams are numbered from 1 in the order of their creation.
+using EventId = std::uint32_t;   ///< Events too; 0 is no event.
+
+/// The legacy default stream. A per-thread default stream is numbered like any other blocking stream.
+inline constexpr StreamId default_stream = 0;
+
+/// A stream other than the legacy default one.
+struct Stream {
+  StreamId id = 0;
+  bool blocking = true;  ///< Whether it orders itself against the legacy default stream.
+};
+
+/// What a call means for ordering and time. Several CUDA functions share each action.
+enum class Action : std::uint8_t {
+  enqueue,         ///< Puts operations into `stream`, in order: a launch, an asynchronous copy, any memset.
+  blocking_copy,   ///< cudaMemcpy and its relatives without "Async".
+  launch_graph,    ///< Its operations are ordered among themselves by Operation::after alone.
+  record_event,    ///< Binds `event` to the work issued to `stream` so far.
+  wait_event,      ///< Makes later work in `stream` follow what `event` holds now.
+  sync_stream,     ///< Also a cudaStreamQuery that answered "done".
+  sync_event,      ///< Also a cudaEventQuery that answered "done".
+  sync_device,     ///< cudaDeviceSynchronize.
+  query,           ///< A query that answered "not ready".
+  allocate,        ///< cudaMalloc.
+  free,            ///< cudaFree.
+  allocate_async,  ///< cudaMallocAsync.
+  free_async,      ///< cudaFreeAsync.
+  pin,             ///< cudaMallocHost, cudaHostAlloc, cudaHostRegister.
+  unpin,           ///< cudaFreeHost, cudaHostUnregister.
+  other,           ///< Takes host time and orders nothing.
+};
+
+/// One call of the CUDA API by the host.
+struct Call {
+  Action action = Action::other;
+  std::string_view name;  ///< "cudaMemcpyAsync", "cudaLaunchKernel", ...
+  Site site;
+  StreamId stream = default_stream;
+  EventId event = 0;
+  Range memory;  ///< What an allocating or freeing call gave or took.
+  double start_us = 0;
+  double end_us = 0;  ///< The gap from here to the next call's start is the host's own work.
+};
+
+/// What an operation does.
+enum class Kind : std::uint8_t { upload, download, device_copy, memset, kernel, host_function };
+
+/// The size of a kernel launch.
+struct Shape {
+  std::uint64_t blocks = 0;
+  std::uint32_t threads_per_block = 0;
+  std::uint32_t shared_bytes = 0;  ///< Per block.
+};
+
+/// One piece of work that a stream carried out.
+struct Operation {
+  Kind kind = Kind::kernel;
+  std::size_t call = 0;  ///< Index of the call that issued it.
+  StreamId stream = default_stream;
+  std::string_view name;   ///< A kernel's name, without its parameters.
+  std::uint64_t bytes = 0;  ///< Of a copy or memset.
+  bool pageable = false;    ///< Whether a copy's host side is not pinned.
+  Shape shape;
+  bool estimated = false;  ///< A simulated kernel whose cost was not declared.
+  /// In a graph: the operations of the same launch that this one follows, counted from the launch's first.
+  std::vector<std::uint32_t> after;
+  /// Whether `reads` and `writes` cover all that it touched. They may cover more. False for a real kernel.
+  bool touches_known = false;
+  std::vector<Range> reads;
+  std::vector<Range> writes;
+  double start_us = 0;
+  double end_us = 0;
+};
+
+/// Bytes that the host's own code touched between two calls. Only the simulator sees these.
+struct HostAccess {
+  std::size_t before_call = 0;  ///< Index of the next call; the number of calls if there is none.
+  bool write = false;
+  Range range;
+};
+
+/// One side of a race.
+struct Access {
+  std::string what;  ///< "kernel scale in stream 1", "the host", ...
+  Site site;
+  bool write = false;
+};
+
+/// Two accesses to the same bytes, one a write, that nothing orders. Repeats from the same two lines are one race.
+struct Race {
+  Access first;  ///< The one that the program issued first.
+  Access second;
+  std::string fix;  ///< The missing wait, as advice.
+  std::size_t count = 1;
+};
+
+/// The card that a trace was made on.
+struct Device {
+  std::string name;
+  bool simulated = false;
+  int copy_engines = 0;
+  int multiprocessors = 0;
+  int threads_per_multiprocessor = 0;
+};
+
+/// The environment variables that change how work is scheduled.
+struct Environment {
+  bool launch_blocking = false;  ///< CUDA_LAUNCH_BLOCKING
+  int max_connections = 0;       ///< CUDA_DEVICE_MAX_CONNECTIONS; 0 where it is not set.
+
+  /// Reads them from this process's environment.
+  static Environment current();
+};
+
+/// Why a trace ends where it does.
+enum class Ending : std::uint8_t { finished, deadlock, unsupported, crash, time_limit, too_long };
+
+/// A whole run, or the part of one between two points at which the card was idle.
+struct Trace {
+  Device device;
+  Environment environment;
+  std::vector<Stream> streams;
+  std::vector<Call> calls;            ///< In the order in which they were made.
+  std::vector<Operation> operations;  ///< In the order in which they were issued.
+  bool host_accesses_known = false;
+  std::vector<HostAccess> host_accesses;  ///< Only those to memory that some operation may touch.
+  bool races_checked = false;
+  std::vector<Race> races;
+  Ending ending = Ending::finished;
+  std::string ending_message;  ///< For any other ending: symptom, cause and fix.
+  Site ending_site;
+};
+
+/// "upload", "kernel", ...
+std::string_view name_of(Kind kind);
+
+/// "lesson.cu:42", or "an unknown line".
+std::string describe(const Site& site);
+
+/// A sentence that names both accesses, their lines and the missing wait.
+std::string describe(const Race& race);
+
+}  // namespace lab::trace
