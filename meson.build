@@ -19,7 +19,7 @@ json_dep = dependency('nlohmann_json', include_type: 'system')
 
 have_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
 if have_cuda
-  arch = get_option('cuda_arch')
+  arch = get_option('gpu_arch')
   if arch == 'auto'
     # With no card to ask, nvcc's default embeds PTX, which the driver compiles for any newer card.
     query = find_program('nvidia-smi', required: false)
