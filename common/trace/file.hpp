@@ -1,0 +1,28 @@
+/// @file
+/// Traces on disk, in the format of docs/trace-format.md.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "trace/trace.hpp"
+
+namespace lab::trace {
+
+/// Saves a whole trace, atomically. Bytes of a name that are not UTF-8 become U+FFFD.
+/// @throws std::runtime_error with one line that names the file and the cause.
+void write_trace(const Trace& trace, const std::filesystem::path& path);
+
+/// Loads a trace. Every index in the result is in range.
+/// @throws std::runtime_error with one line if the file is missing, damaged or of another format.
+Trace read_trace(const std::filesystem::path& path);
+
+/// Replaces a file in one step, so that an interrupted run leaves the earlier one whole.
+/// @throws std::runtime_error with one line that names the file and the cause.
+void write_file_atomically(const std::filesystem::path& path, std::string_view text);
+
+/// `text` as a JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
+
+}  // namespace lab::trace

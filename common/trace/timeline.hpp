@@ -1,0 +1,60 @@
+/// @file
+/// A trace as bars in lanes, and their picture in a terminal.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/trace.hpp"
+
+namespace lab::trace {
+
+/// The part of the machine that an operation keeps busy. Memsets and copies within the device count as kernels.
+enum class Lane : std::uint8_t { upload, kernel, download, host };
+
+/// The lane in which an operation is drawn.
+Lane lane_of(Kind kind);
+
+/// "upload", "kernel", "download" or "host".
+std::string_view name_of(Lane lane);
+
+/// One operation on a timeline.
+struct Bar {
+  Lane lane = Lane::kernel;
+  StreamId stream = default_stream;  ///< Other streams count from 1 in order of first use.
+  double start_ms = 0;               ///< Since the first call.
+  double end_ms = 0;
+  std::string_view name;  ///< The kernel's name, "memset" or "device copy"; otherwise empty.
+};
+
+/// A bar for each operation, in the same order.
+std::vector<Bar> bars_of(const Trace& trace);
+
+/// Puts each bar in the first row that is free when it starts, and returns the rows' numbers, counted within each lane.
+/// Two bars may share a row if they overlap by at most `tolerance`, a fraction of the later one's length.
+std::vector<std::size_t> rows_of(std::span<const Bar> bars, double tolerance = 0);
+
+/// One run in a picture.
+struct Timeline {
+  std::string name;
+  std::vector<Bar> bars;
+};
+
+/// What a terminal can show. Without both colour and Unicode, bars are made of their stream's digit or letter.
+struct Style {
+  bool colour = false;
+  bool unicode = false;
+  int width = 100;  ///< In columns.
+
+  /// Asks standard output, the locale, and NO_COLOR, FORCE_COLOR, TERM and COLUMNS.
+  static Style of_terminal();
+};
+
+/// Draws timelines on one time axis that starts at 0, with a scale and a legend. Empty if there are no bars at all.
+std::string draw(std::span<const Timeline> timelines, const Style& style);
+
+}  // namespace lab::trace
