@@ -24,12 +24,20 @@ struct Work {
 
 /// What a kernel or host function asks of the card.
 struct Demand {
-  double duration_us = 0;
-  double share = 1;  ///< Of the card, in (0, 1]. Kernels run side by side while their shares add up to at most 1.
+  double duration_us = 0;  ///< With the card to itself.
+  /// The part of the card's arithmetic or memory bandwidth that it uses meanwhile. Kernels that run side by side slow
+  /// each other down once their shares add up to more than 1.
+  double share = 0;
 };
 
 /// How many blocks of this shape the card holds at once.
 std::uint64_t resident_blocks(const Card& card, const trace::Shape& shape);
+
+/// The part of the card's room for blocks that a launch takes, at most 1.
+double room_share(const Card& card, const trace::Shape& shape);
+
+/// The time to move `bytes` at `gbps`.
+inline double transfer_us(double bytes, double gbps) { return bytes / gbps / 1e3; }
 
 /// The time that `shape`'s blocks need for `work` once they are running.
 double working_time_us(const Card& card, const trace::Shape& shape, const Work& work);

@@ -1,0 +1,264 @@
+#include "model/scheduler.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace lab::model {
+
+using trace::Kind;
+
+namespace {
+
+/// A memset or a copy within the device is a kernel of the driver's, with a block for every few KiB.
+trace::Shape shape_of(Kind kind, double bytes, const trace::Shape& launched = {}) {
+  if (kind == Kind::kernel) return launched;
+  return {.blocks = static_cast<std::uint64_t>(bytes / 4096) + 1, .threads_per_block = 256};
+}
+
+}  // namespace
+
+bool is_staged(const trace::Operation& copy) {
+  constexpr std::uint64_t taken_at_once_bytes = std::uint64_t{64} * 1024;
+  return copy.pageable && (copy.kind == Kind::download || copy.bytes > taken_at_once_bytes);
+}
+
+Scheduler::Scheduler(const Card& card, int work_queues, Executor& executor) : card_(card), executor_(executor) {
+  for (const Lane lane : {upload, download, compute}) engines_[lane].queue_tails.resize(work_queues);
+}
+
+void Scheduler::submit(const Node& node, double issued_us) {
+  Task& added = tasks_.emplace_back();
+  added.in_graph = node.in_graph;
+  added.ready_us = issued_us + (node.operation != nullptr ? card_.start_latency_us : 0);
+  added.obstacles = 1;  // So that it cannot become ready while it is half set up.
+  if (node.operation != nullptr) describe(*node.operation, added);
+  for (const NodeId earlier : node.after) {
+    if (is_done(earlier)) continue;
+    task(earlier).followers.push_back(node.id);
+    ++added.obstacles;
+  }
+  if (added.lane < host && !node.in_graph) join_queue(node);
+  if (card_.delayed_kernel_signal) join_delayed_signal(node);
+  remove_obstacle(node.id);
+}
+
+void Scheduler::describe(const trace::Operation& operation, Task& task) const {
+  constexpr std::array lanes{upload, download, compute, compute, compute, host};  // By trace::Kind.
+  task.kind = operation.kind;
+  task.lane = task.signal_from = lanes.at(static_cast<std::size_t>(operation.kind));
+  task.bytes = static_cast<double>(operation.bytes);
+  task.staged = is_staged(operation);
+  if (task.lane == compute) task.room = room_share(card_, shape_of(operation.kind, task.bytes, operation.shape));
+}
+
+void Scheduler::join_queue(const Node& node) {
+  std::vector<NodeId>& tails = engine(task(node.id).lane).queue_tails;
+  NodeId& tail = tails[node.stream % tails.size()];
+  if (tail >= first_id_ && task(tail).stage == Stage::waiting) {
+    task(tail).next_in_queue = node.id;
+    ++task(node.id).obstacles;
+  }
+  tail = node.id;
+}
+
+void Scheduler::join_delayed_signal(const Node& node) {
+  if (node.operation == nullptr || node.operation->kind != Kind::kernel || node.in_graph) {
+    signal_group_ = 0;
+    return;
+  }
+  const bool independent = std::ranges::all_of(node.after, [&](NodeId earlier) { return earlier < signal_group_; });
+  if (signal_group_ != 0 && independent && !is_done(node.id - 1)) {
+    task(node.id).holds_previous = true;
+    task(node.id - 1).held_by_next = true;
+  } else {
+    signal_group_ = node.id;
+  }
+}
+
+void Scheduler::remove_obstacle(NodeId node) {
+  Task& waiting = task(node);
+  if (--waiting.obstacles == 0) events_.push({std::max(waiting.ready_us, now_us_), Event::ready, node});
+}
+
+bool Scheduler::step() {
+  if (events_.empty()) return false;
+  const Event event = events_.top();
+  events_.pop();
+  now_us_ = std::max(now_us_, event.time_us);
+  switch (event.type) {
+    case Event::end:
+      // A task whose pace changed has left its old end behind.
+      if (!is_done(event.subject) && task(event.subject).stage == Stage::running &&
+          task(event.subject).end_us == event.time_us) {
+        end(event.subject);
+      }
+      break;
+    case Event::ready:
+      make_ready(event.subject);
+      break;
+    case Event::timer:
+      executor_.timer(event.subject, now_us_);
+      break;
+    case Event::dispatch:
+      dispatch();
+      break;
+  }
+  // Engines choose once everything else at this instant has happened.
+  if (event.type <= Event::ready && !dispatch_due_) {
+    dispatch_due_ = true;
+    events_.push({now_us_, Event::dispatch, 0});
+  }
+  return true;
+}
+
+void Scheduler::run_until(double time_us) {
+  while (!events_.empty() && events_.top().time_us <= time_us) step();
+  now_us_ = std::max(now_us_, time_us);
+}
+
+void Scheduler::end_at(NodeId node, double time_us) {
+  task(node).end_us = std::max(time_us, now_us_);
+  if (time_us != never) events_.push({task(node).end_us, Event::end, node});
+}
+
+void Scheduler::set_timer(double time_us, std::uint64_t token) { events_.push({time_us, Event::timer, token}); }
+
+std::vector<NodeId> Scheduler::running() const {
+  std::vector<NodeId> nodes;
+  for (const Engine& each : engines_) nodes.insert(nodes.end(), each.running.begin(), each.running.end());
+  return nodes;
+}
+
+void Scheduler::make_ready(NodeId node) {
+  if (task(node).lane != marker) return engine(task(node).lane).ready.push_back(node);
+  executor_.started(node, now_us_);
+  end(node);
+}
+
+/// Each engine serves what is ready in the order in which it became so.
+void Scheduler::dispatch() {
+  dispatch_due_ = false;
+  for (Engine& each : engines_) {
+    while (!each.ready.empty() && has_room(each, task(each.ready.front()))) {
+      const NodeId node = each.ready.front();
+      each.ready.pop_front();
+      start(node);
+    }
+  }
+}
+
+/// Copies and host functions go one at a time. A kernel starts as soon as there is room for some of its blocks.
+bool Scheduler::has_room(const Engine& engine, const Task& next) const {
+  if (engine.running.empty()) return true;
+  if (next.lane != compute || std::ssize(engine.running) >= card_.concurrent_kernels) return false;
+  constexpr double rounding = 1e-6;
+  double taken = 0;
+  for (const NodeId node : engine.running) taken += task(node).room;
+  return taken < 1 - rounding;
+}
+
+void Scheduler::start(NodeId node) {
+  Task& started = task(node);
+  started.stage = Stage::running;
+  engine(started.lane).running.push_back(node);
+  executor_.started(node, now_us_);
+  if (started.lane == upload || started.lane == download) {
+    on_link_[started.lane] = node;
+    pace_copies();
+  } else {
+    const double bytes_moved = started.kind == Kind::device_copy ? 2 * started.bytes : started.bytes;
+    const Demand demand =
+        started.kind == Kind::kernel || started.kind == Kind::host_function
+            ? executor_.run(node, now_us_)
+            : kernel_demand(card_, shape_of(started.kind, started.bytes), {.device_bytes = bytes_moved});
+    if (demand.duration_us != never) {
+      started.share = demand.share;
+      started.pace = 1;
+      end_at(node, now_us_ + demand.duration_us);
+    }
+    pace_kernels();
+  }
+  if (started.next_in_queue != 0) remove_obstacle(started.next_in_queue);
+}
+
+/// Older kernels get room first, so only the newest can be short of it. All then share the card's throughput.
+void Scheduler::pace_kernels() {
+  const std::vector<NodeId>& kernels = engines_[compute].running;
+  if (kernels.empty()) return;
+  double taken = 0;
+  double load = 0;
+  for (const NodeId node : kernels | std::views::take(kernels.size() - 1)) {
+    taken += task(node).room;
+    load += task(node).share;
+  }
+  const Task& newest = task(kernels.back());
+  const double fitting = newest.room > 1 - taken ? (1 - taken) / newest.room : 1;
+  load += newest.share * fitting;
+  for (const NodeId node : kernels) {
+    if (task(node).pace != 0) change_pace(node, (node == kernels.back() ? fitting : 1) / std::max(1.0, load));
+  }
+}
+
+void Scheduler::change_pace(NodeId node, double pace) {
+  Task& running = task(node);
+  if (pace == running.pace) return;
+  end_at(node, now_us_ + (running.end_us - now_us_) * running.pace / pace);
+  running.pace = pace;
+}
+
+/// The link is slower each way while it is used both ways, so a copy's end moves when another starts or ends.
+void Scheduler::pace_copies() {
+  for (const Lane lane : {upload, download}) {
+    const NodeId node = on_link_[lane];
+    if (node == 0) continue;
+    Task& copy = task(node);
+    double gbps = lane == upload ? card_.upload_gbps : card_.download_gbps;
+    if (copy.staged) gbps = lane == upload ? card_.pageable_upload_gbps : card_.pageable_download_gbps;
+    const NodeId other = on_link_[lane == upload ? download : upload];
+    if (other != 0 && !task(other).staged) gbps = std::min(gbps, card_.duplex_gbps);
+    if (copy.pace == 0) {
+      copy.pace = gbps;
+      end_at(node, now_us_ + card_.copy_us + transfer_us(copy.bytes, gbps));
+    }
+    change_pace(node, gbps);
+  }
+}
+
+void Scheduler::end(NodeId node) {
+  Task& ended = task(node);
+  ended.stage = Stage::ended;
+  if (ended.lane != marker) std::erase(engine(ended.lane).running, node);
+  if (ended.lane == compute) pace_kernels();
+  if (ended.lane == upload || ended.lane == download) {
+    on_link_[ended.lane] = 0;
+    pace_copies();
+  }
+  executor_.ended(node, now_us_);
+
+  for (; task(node).stage == Stage::ended && !task(node).held_by_next; --node) {
+    signal(node);
+    if (!task(node).holds_previous) break;
+    task(node - 1).held_by_next = false;
+  }
+  for (; !tasks_.empty() && tasks_.front().stage == Stage::done; ++first_id_) tasks_.pop_front();
+}
+
+void Scheduler::signal(NodeId node) {
+  Task& done = task(node);
+  done.stage = Stage::done;
+  for (const NodeId id : done.followers) {
+    Task& follower = task(id);
+    if (follower.lane == marker) follower.signal_from = done.signal_from;
+    follower.ready_us = std::max(follower.ready_us, now_us_ + delay_us(done.signal_from, follower));
+    remove_obstacle(id);
+  }
+  done.followers = {};
+}
+
+double Scheduler::delay_us(Lane from, const Task& to) const {
+  if (from == marker || to.lane == marker) return 0;
+  if (from != to.lane) return card_.handoff_us;
+  return to.lane == compute && !to.in_graph ? card_.kernel_gap_us : 0;
+}
+
+}  // namespace lab::model
