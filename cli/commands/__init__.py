@@ -1,0 +1,18 @@
+"""One module for each command, with `configure(parser)` and `run(args) -> int`, and one line in COMMANDS."""
+
+from typing import NamedTuple
+
+from cli.needs import TERMINAL, Need
+
+
+class Command(NamedTuple):
+    summary: str
+    #: Installed before the module is imported. A command that leaves this empty imports only the standard library
+    #: and calls `install.require` itself, so that it can refuse bad input before it installs anything.
+    needs: tuple[Need, ...] = ()
+
+
+COMMANDS = {
+    "list": Command("list the lessons", TERMINAL),
+    "build": Command("install and compile now, for a later run with no network"),
+}

@@ -1,0 +1,50 @@
+"""Writing files so that neither an interruption nor a second command can damage them."""
+
+import fcntl
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cli import ui
+from cli.errors import UsageError
+from cli.paths import RECORDS
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace `path` in one step: a reader sees the old file or the new one, never a part."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        os.replace(draft, path)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def writable_folder(path: Path) -> Path:
+    """Make the folder and prove that it takes files, before any time is spent on what goes into it."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise UsageError(f"cannot write to the folder {path}: {reason}; choose another") from error
+    return path
+
+
+@contextmanager
+def lock(name: str) -> Iterator[None]:
+    """Keep other commands out of the block. The system frees the lock however this process ends."""
+    RECORDS.mkdir(parents=True, exist_ok=True)
+    with (RECORDS / f"{name}.lock").open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            ui.note(f"Waiting for another command to finish with {name}...")
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield

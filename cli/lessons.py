@@ -1,0 +1,58 @@
+"""Finding the lessons: each is a folder lessons/NN-name with a lesson.cu."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cli.errors import UsageError, suggestion
+from cli.paths import PROGRAM, ROOT
+
+
+@dataclass(frozen=True)
+class Lesson:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        """Such as `05-breadth-vs-depth`."""
+        return self.folder.name
+
+    @property
+    def number(self) -> int:
+        return int(self.name.split("-")[0])
+
+    @property
+    def title(self) -> str:
+        """The heading of its README."""
+        readme = self.folder / "README.md"
+        text = readme.read_text(encoding="utf-8-sig", errors="replace") if readme.is_file() else ""
+        return text.partition("\n")[0].lstrip("#").strip() or self.name
+
+    def target(self, *, real: bool) -> str:
+        """Return the Ninja target of its program, which is also that program's path in the build folder."""
+        return f"lessons/{self.name}-{'real' if real else 'sim'}"
+
+
+def all_lessons(root: Path = ROOT) -> list[Lesson]:
+    return [Lesson(source.parent) for source in sorted(root.glob("lessons/[0-9][0-9]-*/lesson.cu"))]
+
+
+def find_lesson(query: str, root: Path = ROOT) -> Lesson:
+    """Find the one lesson meant by `5`, `05`, `breadth` or `lessons/05-breadth-vs-depth/`."""
+    lessons = all_lessons(root)
+    word = Path(query.strip()).name.lower()
+    if word.isdecimal():
+        found = [lesson for lesson in lessons if str(lesson.number) == word.lstrip("0")]
+    else:
+        whole_words = [lesson for lesson in lessons if f"-{word}-" in f"-{lesson.name}-"]
+        found = whole_words or [lesson for lesson in lessons if word and word in lesson.name]
+    if len(found) > 1:
+        raise UsageError(f"{query!r} could be {' or '.join(lesson.name for lesson in found)}; give its number")
+    if not found:
+        words = {part for lesson in lessons for part in (lesson.name, *lesson.name.split("-")[1:])}
+        raise UsageError(f"no lesson {query!r}{suggestion(word, words)}; `{PROGRAM} list` shows them")
+    return found[0]
+
+
+def find_lessons(queries: list[str]) -> list[Lesson]:
+    """Find the lessons named, each once and in the order given; with none named, all of them."""
+    return list(dict.fromkeys(map(find_lesson, queries))) or all_lessons()

@@ -1,0 +1,41 @@
+"""Fixtures that every test file may use."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from cli.builder import Builder
+from cli.machine import this_machine
+from cli.paths import ROOT
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and (problems := this_machine().problems()):
+        pytest.skip(problems[0].cause)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """lab("run", 3, env={...}) runs the command as a user would, in an empty folder, and returns the ended process."""
+
+    def run(*words, env=None, cwd=tmp_path, root=ROOT, timeout=900):
+        return subprocess.run(
+            [sys.executable, root / "lab", *map(str, words)],
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            check=False,
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def built():
+    """built("lessons/05-breadth-vs-depth-sim") builds a Ninja target and returns its path."""
+    return lambda target, real=False: Builder(real=real or target.endswith("-real")).build([target])[0]
