@@ -45,6 +45,7 @@ void for_each_field(Visit visit) {
     FIELD(id), FIELD(blocking);
   } else if constexpr (std::is_same_v<Record, Call>) {
     FIELD(action), FIELD(name), FIELD(site), FIELD(stream), FIELD(event), FIELD(memory), FIELD(start_us), FIELD(end_us);
+    FIELD(recorder_us);
   } else if constexpr (std::is_same_v<Record, Shape>) {
     FIELD(blocks), FIELD(threads_per_block), FIELD(shared_bytes);
   } else if constexpr (std::is_same_v<Record, Operation>) {

@@ -82,7 +82,8 @@ bool is_users_module(const std::string& path) {
   std::error_code ignored;
   const std::filesystem::path real_path = std::filesystem::canonical(path, ignored);
   const std::string name = real_path.filename();
-  for (const char* library : {"python3", "libpython", "libffi.", "libc.so", "libstdc++.", "libgomp."}) {
+  for (const char* library : {"python3", "libpython", "libffi.", "libc.so", "libstdc++.", "libgomp.", "libgcc_s.",
+                              "liboverlap_lab_inject."}) {
     if (name.starts_with(library)) return false;
   }
   return !contains(real_path.native(), "/lib/python3") && has_line_table(path);
@@ -104,11 +105,17 @@ Frame parse_frame(const std::string& function, const std::string& place) {
   const std::size_t colon = std::min(place.rfind(':'), place.size() - 1);
   const std::string file = std::filesystem::path(place.substr(0, colon)).lexically_normal();
   const auto line = static_cast<int>(std::strtol(place.substr(colon + 1).c_str(), nullptr, 10));
-  return {.function = function, .site = {intern(file), line}, .is_users = line > 0 && is_users_source(file)};
+  const bool is_recorders = function.starts_with("lab::gpu::");  // In a debug build it has lines too.
+  return {.function = function,
+          .site = {intern(file), line},
+          .is_users = line > 0 && !is_recorders && is_users_source(file)};
 }
 
+/// The dynamic loader gives the program itself an empty name.
+std::string path_of_module(const char* name) { return *name != '\0' ? name : fmt::format("/proc/{}/exe", getpid()); }
+
 void look_up(const link_map& module, std::span<const std::uintptr_t> addresses, FramesByAddress& frames) {
-  const std::string path = *module.l_name != '\0' ? module.l_name : fmt::format("/proc/{}/exe", getpid());
+  const std::string path = path_of_module(module.l_name);
   if (!is_users_module(path)) return;
   constexpr std::size_t batch = 10'000;  // Keeps the command line within the system's limit.
   for (std::size_t first = 0; first < addresses.size(); first += batch) {
@@ -189,6 +196,13 @@ std::vector<Site> sites_of(std::span<const std::uintptr_t> return_addresses) {
   std::vector<Stack> stacks(return_addresses.size());
   std::ranges::transform(return_addresses, stacks.begin(), [](std::uintptr_t address) { return Stack{address}; });
   return sites_of(stacks);
+}
+
+bool has_source_lines() {
+  const auto check = [](dl_phdr_info* module, std::size_t /*size*/, void* /*data*/) {
+    return is_users_module(path_of_module(module->dlpi_name)) ? 1 : 0;
+  };
+  return dl_iterate_phdr(check, nullptr) != 0;
 }
 
 }  // namespace lab::trace

@@ -23,4 +23,7 @@ std::vector<Site> sites_of(std::span<const Stack> stacks);
 /// For each return address (as from `__builtin_return_address(0)`), the line of the call before it.
 std::vector<Site> sites_of(std::span<const std::uintptr_t> return_addresses);
 
+/// Whether any loaded module could give a line at all.
+bool has_source_lines();
+
 }  // namespace lab::trace

@@ -73,6 +73,7 @@ struct Call {
   Range memory;  ///< What an allocating or freeing call gave or took.
   double start_us = 0;
   double end_us = 0;  ///< The gap from here to the next call's start is the host's own work.
+  double recorder_us = 0;  ///< How much of that gap was really a real card's recorder at work.
 };
 
 /// What an operation does.

@@ -1,0 +1,12 @@
+recording_test = executable('recording_test', 'recording_test.cpp', dependencies: [gpu_dep, gtest_dep],
+                            build_rpath: cuda_rpath)
+test('recording', recording_test)
+
+scenarios = static_library('scenarios', 'scenarios.cu', cuda_args: cuda_line_args, dependencies: cublas_dep)
+# Stands for a user's program: it knows nothing of the recorder, and has the CUDA runtime linked in.
+subject = executable('subject', 'subject.cpp', link_with: scenarios, dependencies: cublas_dep, link_language: 'cpp',
+                     build_rpath: cuda_rpath)
+recorder_test = executable('recorder_test', 'recorder_test.cpp', link_with: scenarios,
+                           dependencies: [gpu_dep, cublas_dep, gtest_dep], link_language: 'cpp', build_rpath: cuda_rpath)
+test('recorder', recorder_test, depends: [subject, inject_lib], is_parallel: false, timeout: 120,
+     env: {'SUBJECT': subject.full_path(), 'INJECT_LIBRARY': inject_lib.full_path()})

@@ -1,0 +1,9 @@
+trace_test = executable(
+  'trace_test',
+  'file_test.cpp',
+  'symbols_test.cpp',
+  'timeline_test.cpp',
+  cpp_args: ['-g1'],
+  dependencies: [trace_dep, gtest_dep],
+)
+test('trace', trace_test)

@@ -1,0 +1,36 @@
+/// @file
+/// The times of the GPU's operations, from CUPTI's activity records.
+#pragma once
+
+#include <cupti.h>
+
+#include <cstdint>
+#include <deque>
+
+#include "gpu/recording.hpp"
+
+namespace lab::gpu {
+
+/// Gives CUPTI somewhere to put its records. Call it once.
+CUptiResult prepare_activities();
+
+/// Starts collecting, and restarts trace_clock_us() from 0.
+void start_activities();
+
+/// Stops collecting, and returns the operations that have finished.
+std::deque<Activity> stop_activities();
+
+/// Whether operations have been dropped because there were more than `most_operations`.
+bool too_many_activities();
+
+/// The clock of the activities, in microseconds since start_activities().
+double trace_clock_us();
+
+/// CUPTI has no record for a host function. This swaps the function that a call is about to enqueue for one that times
+/// it. It leaves any other call alone.
+void time_host_function(CUpti_CallbackId id, const CUpti_CallbackData& call);
+
+/// Whether a stream is being captured. What is issued to it then becomes a graph's node, and is not work yet.
+bool is_capturing(CUstream stream, bool per_thread);
+
+}  // namespace lab::gpu

@@ -1,0 +1,165 @@
+/// @file
+/// Traces an unmodified program. The CUDA driver loads the library named in CUDA_INJECTION64_PATH and calls its
+/// InitializeInjection; the trace goes to the file named in OVERLAP_LAB_TRACE when the program ends.
+#include <execinfo.h>
+#include <fmt/core.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "gpu/recorder.hpp"
+#include "trace/file.hpp"
+#include "trace/symbols.hpp"
+
+namespace lab::gpu {
+namespace {
+
+constexpr std::array stop_signals{SIGTERM, SIGINT, SIGHUP, SIGXCPU};
+constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+/// A crashed thread may hold a lock that saving needs. The alarm then ends the program.
+constexpr unsigned seconds_to_save = 20;
+
+// Nothing here has a destructor, because all of it is used while the program exits.
+const std::filesystem::path* trace_path = nullptr;
+pid_t traced_process = 0;  // A forked child inherits the handlers, but neither the recording nor the saving thread.
+sem_t signal_arrived;
+std::atomic<int> fatal_signal = 0;
+std::array<void*, 64> fatal_frames;
+int fatal_frame_count = 0;
+
+bool is_crash(int signal) { return std::ranges::find(crash_signals, signal) != crash_signals.end(); }
+
+bool file_has_work() {
+  try {
+    return !trace::read_trace(*trace_path).operations.empty();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+void save(const trace::Trace& trace) {
+  // Every process that a command starts inherits the variables, and a helper may well be the last to end.
+  if (trace.operations.empty() && file_has_work()) return;
+  try {
+    trace::write_trace(trace, *trace_path);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "Overlap Lab: {}\n", error.what());
+  }
+}
+
+void end_with_signal(trace::Trace& trace, int signal) {
+  // Skip the handler and the kernel's way back from it. Next is the interrupted instruction, not a return address.
+  trace::Stack stack;
+  for (int i = 2; i < fatal_frame_count; ++i) stack.push_back(reinterpret_cast<std::uintptr_t>(fatal_frames.at(i)));
+  if (!stack.empty()) ++stack.front();
+  trace.ending_site = trace::sites_of(std::span(&stack, 1)).front();
+  trace.ending = is_crash(signal) ? trace::Ending::crash : trace::Ending::time_limit;
+  trace.ending_message =
+      is_crash(signal)
+          ? fmt::format("The program crashed ({}). Look for a failed assertion, or a device pointer used on the host.",
+                        strsignal(signal))
+          : "The program was stopped before it finished. Look for an endless loop, or run fewer iterations.";
+}
+
+void finish() {
+  if (getpid() != traced_process) return;
+  static std::once_flag once;  // If a signal comes during exit, the second caller waits for the first.
+  std::call_once(once, [] {
+    trace::Trace trace = stop_recording();
+    if (fatal_signal != 0 && trace.ending == trace::Ending::finished) end_with_signal(trace, fatal_signal);
+    save(trace);
+  });
+}
+
+void die_of(int signal) {
+  std::signal(signal, SIG_DFL);
+  kill(getpid(), signal);
+}
+
+/// Hardly anything is allowed in a signal handler, so it leaves the saving to another thread.
+void on_signal(int signal) {
+  if (getpid() != traced_process) return die_of(signal);
+  if (int none = 0; fatal_signal.compare_exchange_strong(none, signal)) {
+    fatal_frame_count = backtrace(fatal_frames.data(), fatal_frames.size());
+    std::signal(SIGALRM, SIG_DFL);
+    alarm(seconds_to_save);
+    sem_post(&signal_arrived);
+  }
+  // A thread that was only asked to stop runs on, so that it lets go of any lock in the driver.
+  while (is_crash(signal)) pause();
+}
+
+void save_after_signal() {
+  while (sem_wait(&signal_arrived) != 0) {
+  }
+  finish();
+  die_of(fatal_signal);
+}
+
+/// A signal that the program handles or ignores stays its own.
+void catch_if_unhandled(int signal) {
+  struct sigaction action{};
+  if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) return;
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  sigaction(signal, &action, nullptr);
+}
+
+void save_however_it_ends() {
+  std::atexit(finish);
+  sem_init(&signal_arrived, 0, 0);
+  // The new thread inherits a full mask, and so never takes a signal that is meant for the program.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread(save_after_signal).detach();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+
+  // A huge local array overflows the stack, and the handler then needs one of its own.
+  static std::array<char, 1 << 16> spare_stack;
+  if (stack_t stack{}; sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_DISABLE) != 0) {
+    stack = {.ss_sp = spare_stack.data(), .ss_flags = 0, .ss_size = spare_stack.size()};
+    sigaltstack(&stack, nullptr);
+  }
+  std::ranges::for_each(stop_signals, catch_if_unhandled);
+  std::ranges::for_each(crash_signals, catch_if_unhandled);
+}
+
+void inject() {
+  const char* path = std::getenv("OVERLAP_LAB_TRACE");
+  if (path == nullptr || *path == '\0') {
+    fmt::print(stderr,
+               "Overlap Lab: nothing is traced. Set OVERLAP_LAB_TRACE to the file that should get the trace.\n");
+    return;
+  }
+  std::error_code ignored;
+  trace_path = new std::filesystem::path(std::filesystem::absolute(path, ignored));  // The program may change folder.
+  traced_process = getpid();
+  if (const std::optional<std::string> reason = attach_recorder()) {
+    save({.ending = trace::Ending::unsupported, .ending_message = *reason});
+    return;
+  }
+  save_however_it_ends();
+  start_recording();
+}
+
+}  // namespace
+}  // namespace lab::gpu
+
+/// The driver looks this name up. It must return 1.
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {  // NOLINT(readability-identifier-naming)
+  static std::once_flag once;
+  std::call_once(once, lab::gpu::inject);
+  return 1;
+}

@@ -1,0 +1,334 @@
+#include "gpu/recorder.hpp"
+
+#include <cupti.h>
+#include <execinfo.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "gpu/activity.hpp"
+#include "gpu/api.hpp"
+#include "gpu/driver.hpp"
+#include "gpu/recording.hpp"
+
+namespace lab::gpu {
+namespace {
+
+using trace::Action;
+
+constexpr std::size_t most_calls = 4 * most_operations;
+constexpr int deepest_stack = 32;  // Room for CUPTI, the runtime and a library such as cuBLAS below the user's frame.
+
+/// The outermost watched call that a thread is in. A runtime call has the driver's calls nested in it.
+struct OpenCall {
+  int depth = 0;
+  RecordedCall recorded;
+  bool reached_driver = false;
+};
+
+thread_local OpenCall open_call;
+thread_local trace::StreamId per_thread_stream = trace::default_stream;
+
+std::uint64_t id_of(CUgraphNode node) {
+  std::uint64_t id = 0;
+  cuptiGetGraphNodeId(node, &id);
+  return id;
+}
+
+/// Has an empty name until this thread has a context.
+trace::Device current_device() {
+  trace::Device card;
+  CUdevice device = 0;
+  std::array<char, 256> name{};
+  if (!LAB_ASK_DRIVER(cuCtxGetDevice, &device)) return card;
+  if (LAB_ASK_DRIVER(cuDeviceGetName, name.data(), name.size(), device)) card.name = name.data();
+  const auto read = [&](int& value, CUdevice_attribute attribute) {
+    LAB_ASK_DRIVER(cuDeviceGetAttribute, &value, attribute, device);
+  };
+  read(card.copy_engines, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT);
+  read(card.multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  read(card.threads_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  return card;
+}
+
+/// Errors after which the context is dead, because a kernel went wrong.
+bool is_kernel_fault(CUresult result) {
+  return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
+         (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+class Recorder {
+ public:
+  /// Never destroyed: programs call CUDA while they exit.
+  static Recorder& instance() {
+    static auto& recorder = *new Recorder;
+    return recorder;
+  }
+
+  CUptiResult attach() {
+    if (subscriber_ != nullptr) return CUPTI_SUCCESS;
+    CUpti_SubscriberHandle subscriber = nullptr;
+    if (const CUptiResult result = cuptiSubscribe(&subscriber, on_callback, this); result != CUPTI_SUCCESS)
+      return result;
+    if (const CUptiResult result = prepare_activities(); result != CUPTI_SUCCESS) {
+      cuptiUnsubscribe(subscriber);
+      return result;
+    }
+    subscriber_ = subscriber;
+    watch_calls(false);
+    cuptiEnableCallback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+    // Without line tables, as under Python, stacks would cost time and tell nothing.
+    wants_stacks_ = trace::has_source_lines();
+    current_stack();  // The first one loads the unwinder.
+    return CUPTI_SUCCESS;
+  }
+
+  void start() {
+    if (subscriber_ == nullptr) return;
+    watch_calls(true);
+    start_activities();
+    is_recording_ = true;
+  }
+
+  trace::Trace stop() {
+    if (!is_recording_.exchange(false)) return {};
+    std::deque<Activity> activities = stop_activities();
+    watch_calls(false);
+
+    const std::scoped_lock lock(mutex_);
+    Recording recording = std::exchange(recording_, {});
+    recording.activities = std::move(activities);
+    recording.streams = streams_;
+    recording.cut_short = recording.cut_short || too_many_activities();
+    trace::Trace trace = assemble(std::move(recording), graphs_);
+    trace.device = device_;
+    trace.environment = trace::Environment::current();
+    if (fault_ != CUDA_SUCCESS) end_with_fault(trace);
+    stack_indices_.clear();
+    event_ids_.clear();
+    allocations_.clear();
+    events_ = 0;
+    return trace;
+  }
+
+ private:
+  static void on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+    Recorder& recorder = *static_cast<Recorder*>(self);
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      const void* descriptor = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+      recorder.note_clone(*static_cast<const CUpti_GraphData*>(descriptor));
+      return;
+    }
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    const Function& function = functions_of(domain).at(id);
+    if (call.callbackSite == CUPTI_API_EXIT) {
+      recorder.leave(function, call);
+      return;
+    }
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) time_host_function(id, call);
+    if (open_call.depth == 0) open_call = {.recorded = {.call = {.name = function.name, .start_us = trace_clock_us()}}};
+    ++open_call.depth;
+  }
+
+  /// A function that is not watched runs at full speed.
+  void watch_calls(bool all) {
+    for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
+      const std::vector<Function>& functions = functions_of(domain);
+      for (CUpti_CallbackId id = 0; id < functions.size(); ++id) {
+        if (!functions[id].name.empty()) cuptiEnableCallback(all || functions[id].set_up, subscriber_, domain, id);
+      }
+    }
+  }
+
+  /// All the bookkeeping happens here and not on entry, so that it never delays the work that the call submits.
+  void leave(const Function& function, const CUpti_CallbackData& data) {
+    if (open_call.depth == 0) return;  // It began before the recorder was watching.
+    trace::Call& call = open_call.recorded.call;
+    call.end_us = trace_clock_us();
+    if (function.decode != nullptr) {
+      note_driver_call(function, data);
+      // Inside a runtime call that took part of the call's time, which is moved to the gap after it.
+      if (open_call.depth > 1) call.recorder_us += trace_clock_us() - call.end_us;
+    }
+    if (--open_call.depth == 0 && open_call.reached_driver && is_recording_) {
+      call.end_us -= call.recorder_us;
+      keep(open_call.recorded);
+    }
+  }
+
+  void note_driver_call(const Function& function, const CUpti_CallbackData& data) {
+    RecordedCall& recorded = open_call.recorded;
+    trace::Call& call = recorded.call;
+    const bool is_first = !std::exchange(open_call.reached_driver, true);
+    recorded.correlation = data.correlationId;
+    const CUresult result = *static_cast<const CUresult*>(data.functionReturnValue);
+    if (is_kernel_fault(result)) fault_ = result;
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) return;
+    const Arguments arguments = function.decode(data.functionParams);
+    if (arguments.stream && is_capturing(*arguments.stream, function.per_thread)) return;
+    if (arguments.instantiated != nullptr) note_edges(arguments.instantiated);
+
+    const std::scoped_lock lock(mutex_);
+    if (arguments.new_stream != nullptr) stream_ids_[arguments.new_stream] = add_stream(arguments.new_stream);
+    if (arguments.new_event != nullptr) event_ids_[arguments.new_event] = ++events_;
+    if (function.action == Action::other) return;
+    call.action = result == CUDA_ERROR_NOT_READY ? Action::query : function.action;
+    if (arguments.stream) call.stream = stream_id(*arguments.stream, function.per_thread);
+    if (arguments.event != nullptr) call.event = event_id(arguments.event);
+    // A runtime call that the driver carries out in pieces has no single source or target.
+    recorded.source = is_first ? arguments.source : trace::Range{};
+    recorded.target = is_first ? arguments.target : trace::Range{};
+    note_memory(call, arguments.memory);
+  }
+
+  void note_memory(trace::Call& call, trace::Range memory) {
+    call.memory = memory;
+    if (memory.end > memory.begin) {
+      allocations_[memory.begin] = memory.end;
+    } else if (const auto freed = allocations_.extract(memory.begin)) {
+      call.memory.end = freed.mapped();
+    } else if (memory.begin == 0 && (call.action == Action::free || call.action == Action::unpin)) {
+      call.action = Action::other;  // cudaFree(0) is an idiom for starting CUDA, and waits for nothing.
+    }
+  }
+
+  void keep(RecordedCall recorded) {
+    if (extends_last_query(recorded.call)) return;
+    trace::Stack stack = wants_stacks_ ? current_stack() : trace::Stack{};
+    const std::scoped_lock lock(mutex_);
+    if (recording_.calls.size() >= most_calls || too_many_activities()) recording_.cut_short = true;
+    if (recording_.cut_short) return;
+    if (device_.name.empty()) device_ = current_device();
+    const auto [known, is_new] = stack_indices_.try_emplace(stack, recording_.stacks.size());
+    if (is_new) recording_.stacks.push_back(std::move(stack));
+    recorded.stack = known->second;
+    trace::Call& call = recording_.calls.emplace_back(recorded).call;
+    call.recorder_us = trace_clock_us() - call.end_us;
+  }
+
+  /// A tight polling loop would fill the trace in a second, so it is kept as one long query.
+  bool extends_last_query(const trace::Call& call) {
+    constexpr double longest_pause_us = 20;
+    if (call.action != Action::query) return false;
+    const std::scoped_lock lock(mutex_);
+    if (recording_.calls.empty()) return false;
+    trace::Call& last = recording_.calls.back().call;
+    if (last.action != Action::query || last.stream != call.stream || last.event != call.event ||
+        call.start_us - last.end_us - last.recorder_us > longest_pause_us) {
+      return false;
+    }
+    last.end_us = call.end_us;
+    last.recorder_us = 0;
+    return true;
+  }
+
+  static trace::Stack current_stack() {
+    std::array<void*, deepest_stack> frames{};
+    trace::Stack stack(backtrace(frames.data(), frames.size()));
+    for (std::size_t i = 0; i < stack.size(); ++i) stack[i] = reinterpret_cast<std::uintptr_t>(frames.at(i));
+    return stack;
+  }
+
+  trace::StreamId add_stream(CUstream stream) {
+    unsigned flags = 0;
+    if (stream != CU_STREAM_PER_THREAD) LAB_ASK_DRIVER(cuStreamGetFlags, stream, &flags);
+    streams_.push_back(
+        {.id = static_cast<trace::StreamId>(streams_.size() + 1), .blocking = (flags & CU_STREAM_NON_BLOCKING) == 0});
+    return streams_.back().id;
+  }
+
+  trace::StreamId stream_id(CUstream stream, bool per_thread) {
+    if (stream == nullptr) stream = per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    if (stream == CU_STREAM_LEGACY) return trace::default_stream;
+    trace::StreamId& id = stream == CU_STREAM_PER_THREAD ? per_thread_stream : stream_ids_[stream];
+    if (id == trace::default_stream) id = add_stream(stream);
+    return id;
+  }
+
+  trace::EventId event_id(CUevent event) {
+    trace::EventId& id = event_ids_[event];
+    if (id == 0) id = ++events_;
+    return id;
+  }
+
+  void note_clone(const CUpti_GraphData& data) {
+    const std::uint64_t clone = id_of(data.node);
+    const std::uint64_t original = id_of(data.originalNode);
+    const std::scoped_lock lock(mutex_);
+    graphs_.originals[clone] = original;
+  }
+
+  void note_edges(CUgraph graph) {
+    std::size_t node_count = 0;
+    std::size_t edge_count = 0;
+    if (!LAB_ASK_DRIVER(cuGraphGetNodes, graph, nullptr, &node_count) ||
+        !LAB_ASK_DRIVER(cuGraphGetEdges_v2, graph, nullptr, nullptr, nullptr, &edge_count)) {
+      return;
+    }
+    std::vector<CUgraphNode> nodes(node_count);
+    std::vector<CUgraphNode> from(edge_count);
+    std::vector<CUgraphNode> to(edge_count);
+    std::vector<CUgraphEdgeData> kinds(edge_count);
+    if (!LAB_ASK_DRIVER(cuGraphGetNodes, graph, nodes.data(), &node_count) ||
+        !LAB_ASK_DRIVER(cuGraphGetEdges_v2, graph, from.data(), to.data(), kinds.data(), &edge_count)) {
+      return;
+    }
+    const std::scoped_lock lock(mutex_);
+    for (CUgraphNode node : nodes) graphs_.dependencies[id_of(node)].clear();
+    for (std::size_t i = 0; i < edge_count; ++i) graphs_.dependencies[id_of(to[i])].push_back(id_of(from[i]));
+  }
+
+  void end_with_fault(trace::Trace& trace) const {
+    const char* cause = "an unknown error";
+    LAB_ASK_DRIVER(cuGetErrorString, fault_, &cause);
+    trace.ending = trace::Ending::crash;
+    trace.ending_message = fmt::format(
+        "A kernel failed ({}), and so did every CUDA call after it. Run the program under compute-sanitizer to find "
+        "the line.",
+        cause);
+  }
+
+  CUpti_SubscriberHandle subscriber_ = nullptr;
+  bool wants_stacks_ = false;
+  std::atomic<bool> is_recording_ = false;
+  std::atomic<CUresult> fault_ = CUDA_SUCCESS;
+
+  std::mutex mutex_;  ///< Guards everything below.
+  trace::Device device_;
+  std::vector<trace::Stream> streams_;
+  std::unordered_map<CUstream, trace::StreamId> stream_ids_;
+  Graphs graphs_;
+  // The rest starts afresh with each trace.
+  Recording recording_;
+  std::map<trace::Stack, std::size_t> stack_indices_;
+  std::unordered_map<CUevent, trace::EventId> event_ids_;
+  trace::EventId events_ = 0;
+  std::unordered_map<std::uint64_t, std::uint64_t> allocations_;  ///< The end of each, by its beginning.
+};
+
+}  // namespace
+
+std::optional<std::string> attach_recorder() {
+  const CUptiResult result = Recorder::instance().attach();
+  if (result == CUPTI_SUCCESS) return std::nullopt;
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    return "Another tool, such as Nsight or compute-sanitizer, is watching this run, and CUPTI serves one at a time. "
+           "Run without it to get timelines.";
+  }
+  const char* name = "an unknown error";
+  cuptiGetResultString(result, &name);
+  return fmt::format(
+      "CUPTI, which records timelines, did not start ({}). It needs an NVIDIA driver at least as new as the toolkit.",
+      name);
+}
+
+void start_recording() { Recorder::instance().start(); }
+
+trace::Trace stop_recording() { return Recorder::instance().stop(); }
+
+}  // namespace lab::gpu

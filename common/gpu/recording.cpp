@@ -1,0 +1,174 @@
+#include "gpu/recording.hpp"
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <unordered_set>
+
+namespace lab::gpu {
+namespace {
+
+using trace::Action;
+using trace::Kind;
+using trace::Operation;
+
+/// The activities of each call, by correlation number, in the order in which they started.
+using ActivitiesByCall = std::unordered_map<std::uint32_t, std::vector<const Activity*>>;
+
+/// Work can reach the card through a function that is not watched. It gets a call at the moment it started, in the
+/// stream that other calls show CUPTI's number to mean.
+void add_missing_calls(Recording& recording, const ActivitiesByCall& activities) {
+  std::unordered_set<std::uint32_t> seen;
+  std::map<std::uint32_t, trace::StreamId> streams;
+  for (const RecordedCall& recorded : recording.calls) {
+    seen.insert(recorded.correlation);
+    const auto found = activities.find(recorded.correlation);
+    if (found != activities.end() && recorded.call.action != Action::launch_graph) {
+      streams[found->second.front()->cupti_stream] = recorded.call.stream;
+    }
+  }
+  for (const Activity& activity : recording.activities) {
+    if (!seen.insert(activity.correlation).second) continue;
+    const auto next_id = static_cast<trace::StreamId>(recording.streams.size() + 1);
+    const auto [stream, is_new] = streams.try_emplace(activity.cupti_stream, next_id);
+    if (is_new) recording.streams.push_back({.id = next_id, .blocking = false});
+    recording.calls.push_back({.call = {.action = Action::enqueue,
+                                        .name = "an unwatched call",
+                                        .stream = stream->second,
+                                        .start_us = activity.start_us,
+                                        .end_us = activity.start_us},
+                               .correlation = activity.correlation});
+  }
+}
+
+/// The node of an instantiated graph that `node` is a clone of.
+std::optional<std::uint64_t> instantiated_node(const Graphs& graphs, std::uint64_t node) {
+  const auto original = graphs.originals.find(node);
+  if (original == graphs.originals.end() || !graphs.dependencies.contains(original->second)) return std::nullopt;
+  return original->second;
+}
+
+/// Where the edges are unknown, as inside a child graph, each operation follows the last to end before it started.
+void order_as_observed(std::span<Operation> launch) {
+  std::map<double, std::uint32_t> by_end;
+  for (std::uint32_t i = 0; i < launch.size(); ++i) {
+    const auto later = by_end.upper_bound(launch[i].start_us);
+    if (later != by_end.begin()) launch[i].after = {std::prev(later)->second};
+    by_end[launch[i].end_us] = i;
+  }
+}
+
+void order_graph(const Graphs& graphs, std::span<const Activity* const> activities, std::span<Operation> launch) {
+  std::vector<std::uint64_t> nodes;
+  for (const Activity* activity : activities) {
+    const std::optional<std::uint64_t> node = instantiated_node(graphs, activity->graph_node);
+    if (!node) return order_as_observed(launch);
+    nodes.push_back(*node);
+  }
+  std::unordered_map<std::uint64_t, std::uint32_t> earlier;
+  for (std::uint32_t i = 0; i < launch.size(); ++i) {
+    // Empty, event and host nodes leave no activity, so look through them to their own dependencies.
+    std::vector<std::uint64_t> pending = graphs.dependencies.at(nodes[i]);
+    for (std::set<std::uint64_t> visited; !pending.empty();) {
+      const std::uint64_t node = pending.back();
+      pending.pop_back();
+      if (!visited.insert(node).second) continue;
+      if (const auto found = earlier.find(node); found != earlier.end()) {
+        launch[i].after.push_back(found->second);
+      } else {
+        std::ranges::copy(graphs.dependencies.at(node), std::back_inserter(pending));
+      }
+    }
+    std::ranges::sort(launch[i].after);
+    earlier[nodes[i]] = i;
+  }
+}
+
+Operation operation_of(const Activity& activity, const RecordedCall& recorded) {
+  Operation operation{.kind = activity.kind,
+                      .stream = recorded.call.stream,
+                      .bytes = activity.bytes,
+                      .pageable = activity.pageable,
+                      .shape = activity.shape,
+                      .start_us = activity.start_us,
+                      .end_us = activity.end_us};
+  const bool has_source = recorded.source != trace::Range{};
+  operation.touches_known = recorded.target != trace::Range{} && (has_source || activity.kind == Kind::memset);
+  if (operation.touches_known) operation.writes = {recorded.target};
+  if (operation.touches_known && has_source) operation.reads = {recorded.source};
+  return operation;
+}
+
+void end_as_too_long(trace::Trace& trace) {
+  // Calls after the last operation may have issued work that was no longer recorded.
+  if (!trace.operations.empty()) trace.calls.resize(trace.operations.back().call + 1);
+  trace.ending = trace::Ending::too_long;
+  trace.ending_message = fmt::format(
+      "The run is too long to trace: the limit is {} GPU operations, and four calls for each. Run fewer iterations.",
+      most_operations);
+}
+
+}  // namespace
+
+std::string kernel_name(std::string_view mangled_name) {
+  std::string name(mangled_name);
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, void (*)(void*)> demangled(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
+                                                         std::free);
+  if (!demangled) return name;
+  name = demangled.get();
+  // The parameters are the last pair of parentheses, and may hold more of them.
+  int depth = 0;
+  for (std::size_t i = name.size(); i-- > 0 && name.ends_with(')');) {
+    if (name[i] == ')') ++depth;
+    if (name[i] == '(' && --depth == 0) name.resize(i);
+  }
+  for (const std::string_view noise : {"void ", "(anonymous namespace)::"}) {
+    if (name.starts_with(noise)) name.erase(0, noise.size());
+  }
+  return name;
+}
+
+trace::Trace assemble(Recording recording, const Graphs& graphs) {
+  std::ranges::stable_sort(recording.activities, {}, &Activity::start_us);
+  ActivitiesByCall activities;
+  for (const Activity& activity : recording.activities) activities[activity.correlation].push_back(&activity);
+  if (!recording.cut_short) add_missing_calls(recording, activities);
+  // Calls arrive as they return, which with several threads is not the order in which they were made.
+  std::ranges::stable_sort(recording.calls, {}, [](const RecordedCall& recorded) { return recorded.call.start_us; });
+
+  const std::vector<trace::Site> sites = trace::sites_of(recording.stacks);
+  std::unordered_map<std::string_view, std::string_view> names;
+  std::set<trace::StreamId> used_streams;
+  trace::Trace trace;
+  for (const RecordedCall& recorded : recording.calls) {
+    trace.calls.push_back(recorded.call);
+    trace.calls.back().site = sites.at(recorded.stack);
+    used_streams.insert(recorded.call.stream);
+    const auto issued = activities.extract(recorded.correlation);
+    if (issued.empty()) continue;
+    for (const Activity* activity : issued.mapped()) {
+      const auto [name, is_new] = names.try_emplace(activity->mangled_name);
+      if (is_new) name->second = trace::intern(kernel_name(activity->mangled_name));
+      trace.operations.push_back(operation_of(*activity, recorded));
+      trace.operations.back().call = trace.calls.size() - 1;
+      trace.operations.back().name = name->second;
+    }
+    if (recorded.call.action == Action::launch_graph) {
+      order_graph(graphs, issued.mapped(), std::span(trace.operations).last(issued.mapped().size()));
+    }
+  }
+  std::ranges::copy_if(recording.streams, std::back_inserter(trace.streams),
+                       [&](const trace::Stream& stream) { return used_streams.contains(stream.id); });
+  if (recording.cut_short) end_as_too_long(trace);
+  return trace;
+}
+
+}  // namespace lab::gpu

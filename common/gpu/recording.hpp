@@ -1,0 +1,66 @@
+/// @file
+/// What the recorder gathers, in the order in which it arrives, and how that becomes a trace. No CUDA here.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/symbols.hpp"
+#include "trace/trace.hpp"
+
+namespace lab::gpu {
+
+/// A trace with more operations than this is cut, and ends as too long.
+inline constexpr std::size_t most_operations = 1'000'000;
+
+/// A call that has returned.
+struct RecordedCall {
+  trace::Call call;               ///< All but its site.
+  std::uint32_t correlation = 0;  ///< CUPTI gives a call and its operations the same number.
+  std::size_t stack = 0;          ///< Index into Recording::stacks.
+  trace::Range source;            ///< Of a copy, where known.
+  trace::Range target;            ///< Of a copy or memset, where known.
+};
+
+/// An operation that has finished.
+struct Activity {
+  trace::Kind kind = trace::Kind::kernel;
+  std::uint32_t correlation = 0;
+  std::uint32_t cupti_stream = 0;  ///< CUPTI's own number for its stream.
+  std::uint64_t graph_node = 0;
+  std::string_view mangled_name;
+  std::uint64_t bytes = 0;
+  bool pageable = false;
+  trace::Shape shape;
+  double start_us = 0;
+  double end_us = 0;
+};
+
+/// The edges of every graph that the program has instantiated, by CUPTI's node ids.
+struct Graphs {
+  std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> dependencies;
+  /// What runs is a clone of the graph that the program built. This maps each clone of a node to its original.
+  std::unordered_map<std::uint64_t, std::uint64_t> originals;
+};
+
+/// One trace in the making. Deques, because a growing vector would stall the program while it moves its contents.
+struct Recording {
+  std::deque<RecordedCall> calls;
+  std::deque<Activity> activities;
+  std::vector<trace::Stack> stacks{{}};
+  std::vector<trace::Stream> streams;  ///< Every stream so far, numbered from 1.
+  bool cut_short = false;              ///< Whether the recorder stopped listening because there was too much.
+};
+
+/// Puts calls in order, gives each its source line and its operations, and keeps the streams that were used.
+trace::Trace assemble(Recording recording, const Graphs& graphs);
+
+/// "_Z5scaleIfEvPT_i" -> "scale<float>".
+std::string kernel_name(std::string_view mangled_name);
+
+}  // namespace lab::gpu

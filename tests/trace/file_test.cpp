@@ -1,0 +1,154 @@
+#include "trace/file.hpp"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <iterator>
+#include <stdexcept>
+
+namespace lab::trace {
+namespace {
+
+namespace fs = std::filesystem;
+
+class TraceFile : public testing::Test {
+ protected:
+  void SetUp() override { fs::create_directories(folder); }
+  void TearDown() override { fs::remove_all(folder); }
+
+  [[nodiscard]] std::string text() const {
+    std::ifstream in(path);
+    return {std::istreambuf_iterator<char>(in), {}};
+  }
+
+  static std::string error_of_reading(const fs::path& file) {
+    try {
+      read_trace(file);
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+    return "no error";
+  }
+
+  fs::path folder = fs::path(testing::TempDir()) / ("trace tést " + std::to_string(getpid()));
+  fs::path path = folder / "trace.json";
+};
+
+Trace trace_with_every_field() {
+  const Site site{"a \"b\"\\é.cu", 7};
+  const Range high{0xFFFF'FFFF'0000'0001, 0xFFFF'FFFF'FFFF'FFFF};
+  return {.device = {"K20c", true, 2, 13, 2048},
+          .environment = {true, 4},
+          .streams = {{1, false}, {2, true}},
+          .calls = {{Action::launch_graph, "cudaGraphLaunch", site, 1, 3, high, 0.1, 1e9 / 3, 0.5}},
+          .operations =
+              {{Kind::upload},
+               {Kind::host_function, 0, 2, "k", 9, true, {1, 2, 3}, true, {0}, true, {high}, {{1, 2}}, 2.5, 3.25}},
+          .host_accesses_known = true,
+          .host_accesses = {{1, true, high}},
+          .races_checked = true,
+          .races = {{{"the host", site, true}, {"kernel k", site, false}, "Wait.", 5}},
+          .ending = Ending::too_long,
+          .ending_message = "line\nbreak",
+          .ending_site = site};
+}
+
+TEST_F(TraceFile, KeepsEveryField) {
+  const Trace written = trace_with_every_field();
+  write_trace(written, path);
+  const Trace read = read_trace(path);
+
+  const auto fields = [](const Trace& trace) {
+    const auto& [device, environment, streams, calls, operations, known, accesses, checked, races, ending, message,
+                 site] = trace;
+    const auto& [card, simulated, engines, multiprocessors, threads] = device;
+    const auto& [action, name, line, stream, event, memory, called, returned, recorder] = calls.at(0);
+    const auto& [kind, call, on, kernel, bytes, pageable, shape, estimated, after, touches, reads, writes, start, end] =
+        operations.at(1);
+    const Race& race = races.at(0);
+    return std::make_tuple(
+        std::tie(card, simulated, engines, multiprocessors, threads, environment.launch_blocking,
+                 environment.max_connections, streams.at(0).blocking, streams.at(1).id, streams.at(1).blocking),
+        std::tie(action, name, line, stream, event, memory, called, returned, recorder, operations.at(0).kind),
+        std::tie(kind, call, on, kernel, bytes, pageable, shape.blocks, shape.threads_per_block, shape.shared_bytes),
+        std::tie(estimated, after, touches, reads, writes, start, end),
+        std::tie(known, accesses.at(0).before_call, accesses.at(0).write, accesses.at(0).range, ending, message, site),
+        std::tie(checked, race.first.what, race.first.site, race.first.write, race.second.what, race.fix, race.count));
+  };
+  EXPECT_TRUE(fields(read) == fields(written)) << text();
+}
+
+TEST_F(TraceFile, KeepsAnEmptyTraceAndALongOne) {
+  for (const std::size_t count : {0, 100'000}) {
+    Trace trace;
+    for (std::size_t i = 0; i < count; ++i) {
+      trace.calls.push_back({.name = "cudaLaunchKernel", .site = {"mine.cu", 3}, .start_us = 1.5, .end_us = 2.5});
+      trace.operations.push_back({.call = i, .name = "scale", .shape = {4, 256}, .start_us = 3.5, .end_us = 4.5});
+    }
+    write_trace(trace, path);
+    const Trace read = read_trace(path);
+    EXPECT_EQ(read.calls.size(), count);
+    EXPECT_EQ(read.operations.size(), count);
+  }
+}
+
+TEST_F(TraceFile, ReplacesBytesThatAreNotUtf8) {
+  write_trace({.calls = {{.site = {"caf\xE9.cu", 1}}}}, path);
+  EXPECT_EQ(read_trace(path).calls.at(0).site.file, "caf\uFFFD.cu");
+}
+
+TEST_F(TraceFile, ReadsAByteOrderMarkCrlfAndUnknownKeys) {
+  write_file_atomically(path, "\xEF\xBB\xBF{\"format\":1,\r\n\"later\":[{}],\"ending\":\"crash\"}\r\n");
+  EXPECT_EQ(read_trace(path).ending, Ending::crash);
+}
+
+TEST_F(TraceFile, RefusesEveryTruncation) {
+  write_trace(trace_with_every_field(), path);
+  const std::string whole = text();
+  for (std::size_t size = 0; size + 1 < whole.size(); size += 13) {
+    write_file_atomically(path, whole.substr(0, size));
+    EXPECT_NE(error_of_reading(path).find("cut short"), std::string::npos) << size;
+  }
+}
+
+TEST_F(TraceFile, NamesWhatIsWrongInOneLine) {
+  const std::string head = R"({"format":1,"ending":"finished",)";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"[]", "no format"},
+      {R"({"format":2})", "format is not 1"},
+      {R"({"format":1,"lesson":"03"})", "no ending"},
+      {head + R"("calls":3})", "wrong type"},
+      {head + R"("calls":[3]})", "not an object"},
+      {head + R"("calls":[{"action":"dance"}]})", "unknown name"},
+      {head + R"("calls":[{"stream":-1}]})", "out of range"},
+      {head + R"("operations":[{"call":0}]})", "no call"},
+      {head + R"("calls":[{}],"operations":[{"after":[1]}]})", "outside its graph"},
+      {head + R"("host_accesses":[{"before_call":1}]})", "before no call"},
+  };
+  for (const auto& [content, cause] : cases) {
+    write_file_atomically(path, content);
+    const std::string error = error_of_reading(path);
+    EXPECT_NE(error.find(cause), std::string::npos) << content << ": " << error;
+    EXPECT_EQ(error.find('\n'), std::string::npos);
+  }
+  EXPECT_NE(error_of_reading(folder / "missing").find("No such file"), std::string::npos);
+  EXPECT_NE(error_of_reading(folder).find("directory"), std::string::npos);
+}
+
+TEST_F(TraceFile, AFailedWriteLeavesNothingBehind) {
+  EXPECT_THROW(write_file_atomically(folder / "missing" / "file", "text"), std::runtime_error);
+  fs::create_directory(path);
+  EXPECT_THROW(write_file_atomically(path, "text"), std::runtime_error);
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+}
+
+TEST_F(TraceFile, WritesThroughALink) {
+  write_file_atomically(path, "old");
+  fs::create_symlink(path, folder / "link");
+  write_file_atomically(folder / "link", "new");
+  EXPECT_EQ(text(), "new");
+}
+
+}  // namespace
+}  // namespace lab::trace
