@@ -10,3 +10,4 @@ if have_cuda
 endif
 subdir('kernels')
 subdir('harness')
+subdir('doctor')

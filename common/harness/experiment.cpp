@@ -1,0 +1,61 @@
+#include "harness/experiment.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <thread>
+
+#include "harness/device.hpp"
+#include "harness/measure.hpp"
+#include "harness/statistics.hpp"
+#include "model/card.hpp"
+#include "model/work.hpp"
+#include "trace/backend.hpp"
+
+namespace lab {
+
+double now_ms() { return backend::now_us() / 1e3; }
+
+void sleep_ms(double ms) {
+  if (backend::simulated()) return backend::charge_host_time(1e3 * ms);
+  std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(ms));
+}
+
+void charge_memcpy(std::size_t bytes) {
+  if (!backend::simulated()) return;
+  static const double gbps = model::card_from_environment().host_copy_gbps;
+  backend::charge_host_time(model::transfer_us(static_cast<double>(bytes), gbps));
+}
+
+double Experiment::time_ms(const Work& work) {
+  time_once(work);  // The first run pays for loading kernels and mapping pages.
+  Samples samples(backend::simulated() ? 1 : 3);
+  for (double& sample : samples) sample = time_once(work).total_ms;
+  return median(samples);
+}
+
+int Experiment::calibrate(double ms, const std::function<void(int)>& launch) const {
+  constexpr int few_rounds = 5;
+  if (!pass_.times) return few_rounds;
+
+  // Time is not quite proportional to rounds, since an empty launch takes some too. A few corrections settle it.
+  constexpr double most_rounds = 1e9;
+  double rounds = 64;
+  for (int attempt = 0; attempt < 12; ++attempt) {
+    const double correction = ms / time_ms([&] { launch(static_cast<int>(rounds)); });
+    const double next = std::clamp(std::round(rounds * correction), 1.0, most_rounds);
+    const bool settled = std::abs(correction - 1) < 0.01 || next == rounds;
+    rounds = next;
+    if (settled) break;
+  }
+  return static_cast<int>(rounds);
+}
+
+void Experiment::repeats(int count, const std::string& what) {
+  result_.repeats = count;
+  result_.repeated = what;
+}
+
+void Experiment::run() { measure_plan(plan_, pass_, result_); }
+
+}  // namespace lab

@@ -1,0 +1,201 @@
+#include "harness/measure.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "harness/device.hpp"
+#include "harness/error.hpp"
+#include "harness/statistics.hpp"
+#include "trace/backend.hpp"
+
+namespace lab {
+namespace {
+
+constexpr int fewest_rounds = 5;
+constexpr int fewest_steady_rounds = 15;
+constexpr int most_rounds = 501;
+
+/// A variant or a reference, and its times so far.
+struct Entry {
+  std::string name;
+  Work work;
+  const Variant* variant = nullptr;  ///< Null for a reference,
+  VariantResult* result = nullptr;   ///< and so is this.
+  bool is_floor = false;
+  Samples total_ms;
+  Samples issue_ms;
+
+  [[nodiscard]] bool can_run() const { return result == nullptr || result->skipped.empty(); }
+};
+
+std::vector<Entry> entries_of(const Plan& plan, const Pass& pass, ExperimentResult& result) {
+  std::vector<Entry> entries;
+  for (const Variant& variant : plan.variants) {
+    if (pass.only_variants.empty() || std::ranges::count(pass.only_variants, variant.name) > 0) {
+      entries.push_back({variant.name, variant.work, &variant});
+    }
+  }
+  result.variants.resize(entries.size());
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    entries[i].result = &result.variants[i];
+    result.variants[i].name = entries[i].name;
+    result.variants[i].expected = entries[i].variant->expected_fault;
+  }
+  for (const Reference& reference : plan.references) {
+    entries.push_back({.name = reference.name, .work = reference.work, .is_floor = reference.is_floor});
+  }
+  return entries;
+}
+
+/// Runs an entry under its name, for Nsight Systems. A variant that says that it cannot run is not asked again.
+Elapsed run(Entry& entry) {
+  if (!entry.can_run()) return {};
+  Elapsed elapsed;
+  backend::push_range(entry.name.c_str());
+  try {
+    elapsed = time_once(entry.work);
+  } catch (const CannotRun& reason) {
+    if (entry.result == nullptr) throw;
+    entry.result->skipped = reason.what();
+    wait_for_device();
+  }
+  backend::pop_range();
+  return elapsed;
+}
+
+trace::Trace run_traced(Entry& entry, Elapsed* elapsed = nullptr) {
+  backend::start_trace();
+  const Elapsed taken = run(entry);
+  if (elapsed != nullptr) *elapsed = taken;
+  return backend::stop_trace();
+}
+
+void run_checked(Entry& entry, const Checks& checks) {
+  checks.poison_outputs();
+  wait_for_device();
+  VariantResult& result = *entry.result;
+  if (backend::simulated()) {
+    for (const trace::Race& race : run_traced(entry).races) result.races.push_back(describe(race));
+  } else {
+    run(entry);
+  }
+  if (!entry.can_run()) return;
+  ++result.checked_runs;
+  if (const Verdict mismatch = checks.check()) {
+    ++result.wrong_runs;
+    if (!result.mismatch) result.mismatch = mismatch;
+  }
+}
+
+void check_variants(std::vector<Entry>& entries, const Checks& checks) {
+  for (Entry& entry : entries) {
+    if (entry.variant == nullptr) continue;
+    const int runs = backend::simulated() ? 1 : entry.variant->checked_runs;
+    for (int i = 0; i < runs && entry.can_run(); ++i) run_checked(entry, checks);
+  }
+}
+
+void record(Entry& entry, const Elapsed& elapsed) {
+  entry.total_ms.push_back(elapsed.total_ms);
+  entry.issue_ms.push_back(elapsed.issue_ms);
+}
+
+/// Every round times everything once, so that drift in the link's speed hits all alike. Each starts one entry later.
+int time_rounds(std::vector<Entry>& entries, double time_limit_s) {
+  const double deadline_ms = now_ms() + 1e3 * time_limit_s;
+  const auto settled = [](const Entry& entry) { return !entry.can_run() || is_steady(entry.total_ms); };
+  for (int rounds = 1;; ++rounds) {
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      Entry& entry = entries[(i + rounds) % entries.size()];
+      record(entry, run(entry));
+    }
+    if (rounds >= fewest_rounds && now_ms() > deadline_ms) return rounds;
+    if (rounds >= most_rounds || (rounds >= fewest_steady_rounds && std::ranges::all_of(entries, settled)))
+      return rounds;
+  }
+}
+
+/// Tracing slows a real card's calls, so there the timelines come from runs of their own. Simulated time has no noise
+/// and tracing costs none, so there one run serves for both.
+int time_and_trace(std::vector<Entry>& entries, const Pass& pass) {
+  for (Entry& entry : entries) run(entry);  // Warm-up.
+  const int rounds = backend::simulated() ? 1 : time_rounds(entries, pass.time_limit_s);
+  for (Entry& entry : entries) {
+    Elapsed elapsed;
+    if (pass.traces && entry.result != nullptr) {
+      if (!backend::simulated()) run_traced(entry);  // The first traced run pays for CUPTI's buffers.
+      entry.result->trace = run_traced(entry, &elapsed);
+    } else if (backend::simulated()) {
+      elapsed = run(entry);
+    }
+    if (backend::simulated()) record(entry, elapsed);
+  }
+  return rounds;
+}
+
+/// In each round, the longest of the floors. Empty if there is none.
+Samples floor_of(const std::vector<Entry>& entries) {
+  Samples floor;
+  for (const Entry& entry : entries) {
+    if (!entry.is_floor) continue;
+    floor.resize(entry.total_ms.size());
+    std::ranges::transform(floor, entry.total_ms, floor.begin(), std::ranges::max);
+  }
+  return floor;
+}
+
+void summarise(const std::vector<Entry>& entries, ExperimentResult& experiment) {
+  References references;
+  for (const Entry& entry : entries) {
+    if (entry.variant != nullptr) continue;
+    references[entry.name] = median(entry.total_ms);
+    experiment.references.push_back({entry.name, median(entry.total_ms), spread(entry.total_ms)});
+  }
+  const Samples floor = floor_of(entries);
+  if (!floor.empty()) experiment.floor_ms = median(floor);
+
+  const Entry& baseline = entries.front();
+  for (const Entry& entry : entries) {
+    if (entry.variant == nullptr || !entry.can_run()) continue;
+    VariantResult& result = *entry.result;
+    result.median_ms = median(entry.total_ms);
+    result.spread = spread(entry.total_ms);
+    result.issue_ms = median(entry.issue_ms);
+    if (entry.variant->expected_ms) result.expected_ms = entry.variant->expected_ms(references);
+    if (!result.counts()) continue;
+    if (baseline.result->counts()) result.speedup = paired_ratio(baseline.total_ms, entry.total_ms);
+    if (!floor.empty()) result.of_floor = paired_ratio(floor, entry.total_ms);
+    for (const Entry& other : entries) {
+      if (&other != &entry && other.result != nullptr && other.result->counts() &&
+          are_tied(entry.total_ms, other.total_ms)) {
+        result.tied_with.push_back(other.name);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Elapsed time_once(const Work& work) {
+  const double start_ms = now_ms();
+  work();
+  const double issued_ms = now_ms();
+  wait_for_device();
+  return {issued_ms - start_ms, now_ms() - start_ms};
+}
+
+void measure_plan(const Plan& plan, const Pass& pass, ExperimentResult& result) {
+  std::vector<Entry> entries = entries_of(plan, pass, result);
+  if (result.variants.empty()) return;
+  wait_for_device();
+  if (pass.checks) {
+    plan.checks.fill_inputs(pass.seed);
+    check_variants(entries, plan.checks);
+  }
+  if (pass.times) {
+    result.rounds = time_and_trace(entries, pass);
+    summarise(entries, result);
+  }
+}
+
+}  // namespace lab

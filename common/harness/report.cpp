@@ -1,0 +1,151 @@
+#include "harness/report.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "harness/units.hpp"
+
+namespace lab {
+namespace {
+
+using Row = std::vector<std::string>;
+
+/// In characters, not bytes.
+std::size_t width_of(const std::string& text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+/// Lines up rows under the first, and leaves out any column that has only its heading.
+std::string table(const std::vector<Row>& rows) {
+  std::vector<std::string> lines(rows.size());
+  for (std::size_t column = 0; column < rows.front().size(); ++column) {
+    if (std::all_of(rows.begin() + 1, rows.end(), [&](const Row& row) { return row[column].empty(); })) continue;
+    std::size_t width = 0;
+    for (const Row& row : rows) width = std::max(width, width_of(row[column]));
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      lines[i] += rows[i][column] + std::string(width + 2 - width_of(rows[i][column]), ' ');
+    }
+  }
+  for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
+  return fmt::format("{}\n", fmt::join(lines, "\n"));
+}
+
+std::string verdict_of(const VariantResult& variant) {
+  if (!variant.skipped.empty()) return "skipped";
+  if (!variant.expected.empty()) return variant.expected + ", on purpose";
+  if (variant.correct()) return "ok";
+  return variant.races.empty() ? "WRONG" : "RACE";
+}
+
+/// Names one variant that it is tied with, and only an earlier one, so that each tie is told once.
+std::string tie_of(const VariantResult& variant, const ExperimentResult& experiment) {
+  for (const VariantResult& earlier : experiment.variants) {
+    if (&earlier == &variant) break;
+    if (std::ranges::count(variant.tied_with, earlier.name) > 0) return earlier.name;
+  }
+  return "";
+}
+
+std::string variants_table(const ExperimentResult& experiment, const trace::Style& style) {
+  std::vector<Row> rows{{"variant", "result", "median", "per " + experiment.repeated, "expected", "host held",
+                         "speed-up", "of floor", "tied with"}};
+  for (const VariantResult& variant : experiment.variants) {
+    Row& row = rows.emplace_back(Row{variant.name, verdict_of(variant)});
+    if (variant.skipped.empty()) {
+      const std::string noise = fmt::format(" {}{:.1f}%", style.unicode ? "±" : "+-", 100 * variant.spread);
+      const std::string each =
+          fmt::format("{:.2f} {}", 1e3 * variant.median_ms / experiment.repeats, style.unicode ? "µs" : "us");
+      row.insert(
+          row.end(),
+          {format_ms(variant.median_ms) + (experiment.rounds > 1 ? noise : ""), experiment.repeated.empty() ? "" : each,
+           variant.expected_ms ? format_ms(*variant.expected_ms) : "", format_ms(variant.issue_ms),
+           variant.speedup ? fmt::format("{:.2f}x", *variant.speedup) : "",
+           variant.of_floor ? fmt::format("{:.0f}%", 100 * *variant.of_floor) : "", tie_of(variant, experiment)});
+    }
+    row.resize(rows.front().size());
+  }
+  return table(rows);
+}
+
+/// A line for each thing that is wrong with a variant, each starting with `label`.
+std::string faults_of(const VariantResult& variant, const std::string& label) {
+  std::string text;
+  if (!variant.skipped.empty()) return fmt::format("{} did not run: {}\n", label, variant.skipped);
+  if (variant.mismatch) {
+    text += fmt::format("{}: {} (wrong in {} of {} checked runs).\n", label, describe(*variant.mismatch),
+                        variant.wrong_runs, variant.checked_runs);
+  }
+  for (const std::string& race : variant.races) text += fmt::format("{}: race: {}\n", label, race);
+  if (variant.expected == "race" && variant.correct()) {
+    text += fmt::format(
+        "{}: right in {} of {} checked runs, by luck. The simulated card's race check does not rely "
+        "on luck.\n",
+        label, variant.checked_runs, variant.checked_runs);
+  }
+  return text;
+}
+
+std::string facts_text(const std::vector<Fact>& facts) {
+  std::string text;
+  for (const Fact& fact : facts) {
+    const std::string value = fmt::format(fmt::runtime(fact.value >= 1000 ? "{:.0f}" : "{:.3g}"), fact.value);
+    text += fmt::format("  {}: {}{}{}\n", fact.name, value, fact.unit.empty() ? "" : " ", fact.unit);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string report_heading(const LessonResult& lesson) {
+  return fmt::format("Lesson {}: {}    [{}, {}]\n", lesson.lesson.substr(0, lesson.lesson.find('-')), lesson.title,
+                     lesson.device.name, lesson.device.simulated ? "simulated" : "measured");
+}
+
+std::string report(const ExperimentResult& experiment, const trace::Style& style) {
+  std::string text = fmt::format("\n== {} ==\n{}\n", experiment.name, experiment.summary);
+  for (const Timing& reference : experiment.references) {
+    text += fmt::format("  {}: {}\n", reference.name, format_ms(reference.median_ms));
+  }
+  if (experiment.floor_ms) text += fmt::format("  floor: {}\n", format_ms(*experiment.floor_ms));
+  text += facts_text(experiment.facts) + "\n" + variants_table(experiment, style) + experiment.checked;
+  text += experiment.rounds > 1 ? fmt::format(" Medians of {} rounds.\n", experiment.rounds) : "\n";
+
+  std::string remarks;
+  std::vector<trace::Timeline> timelines;
+  for (const VariantResult& variant : experiment.variants) {
+    remarks += faults_of(variant, variant.name);
+    if (variant.why) remarks += fmt::format("{}: why: {}\n", variant.name, variant.why->message);
+    if (variant.trace && variant.skipped.empty()) timelines.push_back({variant.name, trace::bars_of(*variant.trace)});
+  }
+  for (const std::string& part : {remarks, trace::draw(timelines, style)}) {
+    if (!part.empty()) text += "\n" + part;
+  }
+  return text;
+}
+
+std::string report(const SweepResult& sweep) {
+  std::vector<Row> rows{{sweep.option.name, "floor"}};
+  for (const VariantResult& variant : sweep.points.front().second.variants) rows.front().push_back(variant.name);
+  std::string faults;
+  for (const auto& [value, point] : sweep.points) {
+    const std::string setting = format_value(sweep.option, value);
+    Row& row = rows.emplace_back(Row{setting, point.floor_ms ? format_ms(*point.floor_ms) : ""});
+    for (const VariantResult& variant : point.variants) {
+      const std::string speedup = variant.speedup ? fmt::format(" {:.2f}x", *variant.speedup) : "";
+      row.push_back(variant.counts() ? format_ms(variant.median_ms) + speedup : verdict_of(variant));
+      if (variant.failed()) faults += faults_of(variant, fmt::format("{} at {}", variant.name, setting));
+    }
+    row.resize(rows.front().size());
+  }
+  const std::string unit = sweep.option.measured_in.empty() ? "" : ", in " + sweep.option.measured_in;
+  return fmt::format("\n== {}, as --{} varies{} ==\n{}{}", sweep.experiment, sweep.option.name, unit, table(rows),
+                     faults);
+}
+
+std::string report(const Demonstration& demonstration) {
+  return fmt::format("\n== demonstration ==\n{}\n{}", demonstration.summary, facts_text(demonstration.facts));
+}
+
+}  // namespace lab

@@ -1,0 +1,134 @@
+#include "harness/results.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "trace/timeline.hpp"
+
+namespace lab {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int format_version = 1;
+constexpr std::size_t most_bars = 400;
+
+/// Six digits are more than any measurement here has, and keep the file small.
+Json number(double value) {
+  if (!std::isfinite(value)) return nullptr;
+  if (value == std::floor(value) && std::abs(value) < 1e15) return static_cast<std::int64_t>(value);
+  return std::stod(fmt::format("{:.6g}", value));
+}
+
+void put(Json& object, const char* key, const std::optional<double>& value) {
+  if (value) object[key] = number(*value);
+}
+
+template <typename Items, typename Convert>
+Json list(Items&& items, const Convert& convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json fact_json(const Fact& fact) { return {{"name", fact.name}, {"value", number(fact.value)}, {"unit", fact.unit}}; }
+
+Json timing_json(const Timing& timing) {
+  return {{"name", timing.name}, {"median_ms", number(timing.median_ms)}, {"spread", number(timing.spread)}};
+}
+
+Json bar_json(const trace::Bar& bar) {
+  Json json{{"lane", std::string(name_of(bar.lane))},
+            {"stream", bar.stream},
+            {"start_ms", number(bar.start_ms)},
+            {"end_ms", number(bar.end_ms)}};
+  if (!bar.name.empty()) json["name"] = std::string(bar.name);
+  return json;
+}
+
+Json variant_json(const VariantResult& variant) {
+  Json json{{"name", variant.name}};
+  if (!variant.skipped.empty()) {
+    json["skipped"] = variant.skipped;
+    return json;
+  }
+  json["correct"] = variant.correct();
+  if (!variant.expected.empty()) json["expected"] = variant.expected;
+  if (const Verdict& bad = variant.mismatch) {
+    json["mismatch"] = {{"index", bad->index}, {"expected", bad->expected}, {"actual", bad->actual}};
+  }
+  if (!variant.races.empty()) json["races"] = variant.races;
+  json["checked_runs"] = variant.checked_runs;
+  json["wrong_runs"] = variant.wrong_runs;
+  json["median_ms"] = number(variant.median_ms);
+  json["spread"] = number(variant.spread);
+  json["issue_ms"] = number(variant.issue_ms);
+  put(json, "speedup", variant.speedup);
+  put(json, "of_floor", variant.of_floor);
+  put(json, "expected_ms", variant.expected_ms);
+  json["tied_with"] = variant.tied_with;
+  if (variant.why) json["why"] = {{"cause", variant.why->cause}, {"message", variant.why->message}};
+  if (variant.trace) {
+    const std::vector<trace::Bar> bars = trace::bars_of(*variant.trace);
+    json["timeline"] = list(std::span(bars).first(std::min(bars.size(), most_bars)), bar_json);
+    if (bars.size() > most_bars) json["timeline_omitted"] = bars.size() - most_bars;
+  }
+  return json;
+}
+
+Json experiment_json(const ExperimentResult& experiment) {
+  Json json{{"name", experiment.name},
+            {"summary", experiment.summary},
+            {"checked", experiment.checked},
+            {"rounds", experiment.rounds}};
+  if (!experiment.repeated.empty()) json["repeats"] = {{"name", experiment.repeated}, {"count", experiment.repeats}};
+  put(json, "floor_ms", experiment.floor_ms);
+  json["references"] = list(experiment.references, timing_json);
+  json["facts"] = list(experiment.facts, fact_json);
+  json["variants"] = list(experiment.variants, variant_json);
+  return json;
+}
+
+Json sweep_json(const SweepResult& sweep) {
+  const auto point_json = [](const auto& point) {
+    Json json = experiment_json(point.second);
+    json["value"] = number(point.first);
+    return json;
+  };
+  return {{"experiment", sweep.experiment},
+          {"option", sweep.option.name},
+          {"unit", sweep.option.unit == Unit::bytes ? "bytes" : sweep.option.measured_in},
+          {"points", list(sweep.points, point_json)}};
+}
+
+Json demonstration_json(const Demonstration& shown) {
+  return {{"summary", shown.summary}, {"facts", list(shown.facts, fact_json)}};
+}
+
+}  // namespace
+
+std::string to_json(const LessonResult& result) {
+  Json options = Json::object();
+  for (const auto& [name, value] : result.options) options[name] = number(value);
+  const Json json{{"format", format_version},
+                  {"lesson", result.lesson},
+                  {"title", result.title},
+                  {"device",
+                   {{"name", result.device.name},
+                    {"simulated", result.device.simulated},
+                    {"copy_engines", result.device.copy_engines},
+                    {"multiprocessors", result.device.multiprocessors},
+                    {"cuda_runtime", result.device.cuda_runtime}}},
+                  {"seed", result.seed},
+                  {"options", options},
+                  {"notes", result.notes},
+                  {"experiments", list(result.experiments, experiment_json)},
+                  {"sweeps", list(result.sweeps, sweep_json)},
+                  {"demonstrations", list(result.demonstrations, demonstration_json)}};
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace lab
