@@ -28,3 +28,6 @@ STATE = _state_folder()
 VENV = STATE / ".lab" / "venv"
 #: Small files that the commands keep for themselves, such as locks.
 RECORDS = STATE / ".lab"
+
+#: Relative, so it lies in the folder where the user is.
+DEFAULT_RESULTS = Path("results")

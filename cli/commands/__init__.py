@@ -13,6 +13,10 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
+    "run": Command("build, run and plot lessons"),
     "list": Command("list the lessons", TERMINAL),
+    "plot": Command("remake the figures from results files, and compare cards"),
+    "doctor": Command("check the tools and the card"),
+    "test": Command("run the course's own tests"),
     "build": Command("install and compile now, for a later run with no network"),
 }

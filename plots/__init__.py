@@ -1,0 +1,1 @@
+"""Results JSON in, matplotlib figures out. Only `plots.results` works without matplotlib."""

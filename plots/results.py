@@ -1,0 +1,213 @@
+"""Reads a results file (docs/results-format.md) and checks all that the figures rely on."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+FORMAT = 1
+LANES = ("upload", "kernel", "download", "host")
+#: Far beyond any time or size, and small enough that arithmetic on it stays finite.
+LARGEST_NUMBER = 1e18
+
+T = TypeVar("T")
+
+
+class ResultsError(Exception):
+    """A file cannot be used. The message is one line."""
+
+
+class NotResultsError(ResultsError):
+    """A file is sound JSON of another kind, such as a card profile."""
+
+
+@dataclass(frozen=True)
+class Operation:
+    lane: str
+    stream: int
+    start_ms: float
+    end_ms: float
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    #: Why its time counts for nothing: it is wrong, races or was skipped. Empty if it is sound.
+    fault: str = ""
+    median_ms: float | None = None
+    spread: float = 0.0
+    #: None whenever there is a fault.
+    speedup: float | None = None
+    of_floor: float | None = None
+    tied_with: tuple[str, ...] = ()
+    timeline: tuple[Operation, ...] = ()
+    timeline_omitted: int = 0
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    variants: tuple[Variant, ...]
+    summary: str = ""
+    floor_ms: float | None = None
+
+    @property
+    def floor_speedup(self) -> float | None:
+        """The speed-up of a variant that reached the floor."""
+        baseline = self.variants[0]
+        if baseline.fault or not self.floor_ms or not baseline.median_ms:
+            return None
+        return 1 / baseline.of_floor if baseline.of_floor else baseline.median_ms / self.floor_ms
+
+
+@dataclass(frozen=True)
+class Sweep:
+    experiment: str
+    option: str
+    unit: str
+    #: The experiment at each value, in rising order.
+    points: tuple[tuple[float, Experiment], ...]
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    simulated: bool
+
+    def __str__(self) -> str:
+        return f"{self.name}, {'simulated' if self.simulated else 'measured'}"
+
+
+@dataclass(frozen=True)
+class Results:
+    lesson: str
+    title: str
+    device: Device
+    experiments: tuple[Experiment, ...]
+    sweeps: tuple[Sweep, ...] = ()
+
+
+def one_line(text: str) -> str:
+    """Replace line breaks and the characters that an SVG file cannot hold."""
+    return "".join(character if character.isprintable() else " " for character in text).strip()
+
+
+class _Object:
+    """A JSON object that knows its place in the file, so that a mistake is reported by field."""
+
+    def __init__(self, value: object, place: str) -> None:
+        if not isinstance(value, dict):
+            raise ResultsError(f"{place.rstrip('.')} must be an object")
+        self._fields: dict[str, Any] = value
+        self._place = place
+
+    def has(self, key: str) -> bool:
+        return self._fields.get(key) is not None
+
+    def wrong(self, key: str, expected: str) -> ResultsError:
+        return ResultsError(f"{self._place}{key} " + (f"must be {expected}" if self.has(key) else "is missing"))
+
+    def get(self, key: str, kind: type[T], default: T | None = None) -> T:
+        value = self._fields[key] if self.has(key) else default
+        if not isinstance(value, kind):
+            raise self.wrong(key, {str: "text", bool: "true or false", list: "a list", dict: "an object"}[kind])
+        return value
+
+    def text(self, key: str, default: str | None = None) -> str:
+        return one_line(self.get(key, str, default))
+
+    def number(self, key: str, *, least: float = 0) -> float:
+        value = self._fields.get(key)
+        if isinstance(value, bool) or not isinstance(value, int | float) or not least <= value <= LARGEST_NUMBER:
+            raise self.wrong(key, f"a number from {least:g} to {LARGEST_NUMBER:g}")
+        return float(value)
+
+    def optional_number(self, key: str) -> float | None:
+        return self.number(key) if self.has(key) else None
+
+    def objects(self, key: str, *, required: bool = False) -> list["_Object"]:
+        items = self.get(key, list, None if required else [])
+        if required and not items:
+            raise self.wrong(key, "a list that is not empty")
+        return [_Object(item, f"{self._place}{key}[{index}].") for index, item in enumerate(items)]
+
+
+def _operation(source: _Object) -> Operation:
+    if source.text("lane") not in LANES:
+        raise source.wrong("lane", f"one of {', '.join(LANES)}")
+    start = source.number("start_ms", least=-LARGEST_NUMBER)
+    return Operation(source.text("lane"), int(source.number("stream")), start, source.number("end_ms", least=start))
+
+
+def _fault(variant: _Object) -> str:
+    expected, races = variant.text("expected", ""), variant.get("races", list, [])
+    if variant.get("correct", bool) and not expected and not races:
+        return ""
+    return ("races" if races or expected == "race" else "wrong result") + (", on purpose" if expected else "")
+
+
+def _variant(source: _Object) -> Variant:
+    if source.has("skipped"):
+        return Variant(source.text("name"), fault=f"skipped: {source.text('skipped')}")
+    fault = _fault(source)
+    return Variant(
+        name=source.text("name"),
+        fault=fault,
+        median_ms=source.optional_number("median_ms") if fault else source.number("median_ms"),
+        spread=source.optional_number("spread") or 0.0,
+        speedup=None if fault else source.optional_number("speedup"),
+        of_floor=None if fault else source.optional_number("of_floor"),
+        tied_with=tuple(one_line(str(name)) for name in source.get("tied_with", list, [])),
+        timeline=tuple(map(_operation, source.objects("timeline"))),
+        timeline_omitted=int(source.optional_number("timeline_omitted") or 0),
+    )
+
+
+def _experiment(source: _Object, name: str | None = None) -> Experiment:
+    variants = tuple(map(_variant, source.objects("variants", required=True)))
+    return Experiment(
+        source.text("name", name), variants, source.text("summary", ""), source.optional_number("floor_ms")
+    )
+
+
+def _sweep(source: _Object) -> Sweep:
+    name = source.text("experiment")
+    points = [(point.number("value"), _experiment(point, name)) for point in source.objects("points", required=True)]
+    return Sweep(name, source.text("option"), source.text("unit", ""), tuple(sorted(points, key=lambda p: p[0])))
+
+
+def parse(document: object) -> Results:
+    if not isinstance(document, dict) or not {"lesson", "experiments"} & document.keys():
+        raise NotResultsError("it is not a lesson's results file")
+    source = _Object(document, "")
+    if (version := source.number("format", least=1)) != FORMAT:
+        raise ResultsError(f"it has format {version:g}, and this release reads format {FORMAT}; update Overlap Lab")
+    device = _Object(source.get("device", dict), "device.")
+    results = Results(
+        lesson=source.text("lesson"),
+        title=source.text("title", source.text("lesson")),
+        device=Device(device.text("name"), device.get("simulated", bool)),
+        experiments=tuple(map(_experiment, source.objects("experiments"))),
+        sweeps=tuple(map(_sweep, source.objects("sweeps"))),
+    )
+    if not results.experiments and not results.sweeps:
+        raise ResultsError("it holds no experiments")
+    return results
+
+
+def load(path: Path) -> Results:
+    """Read a results file in UTF-8 or UTF-16, with or without a byte-order mark."""
+    try:
+        return parse(json.loads(path.read_bytes()))
+    except OSError as error:
+        raise ResultsError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise ResultsError(f"cannot use {path}: it is not valid JSON ({error}); run the lesson again") from error
+    except ResultsError as error:
+        raise type(error)(f"cannot use {path}: {error}") from error
+
+
+def file_name(*parts: str) -> str:
+    """Join names from a results file into a file name that cannot leave its folder."""
+    return ".".join(re.sub(r"[^\w-]+", "-", part)[:60].strip("-") or "unnamed" for part in parts)

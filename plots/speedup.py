@@ -1,0 +1,128 @@
+"""Speed-up bars: of one card with its spread and floor, or of several cards side by side."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from plots import style
+from plots.results import Device, Experiment, Variant
+from plots.style import MARGIN, SMALL, WIDTH, Page
+
+AXIS_HEIGHT = 0.85
+#: Right edges of the columns of figures.
+SPEEDUP_COLUMN, TIME_COLUMN, FLOOR_COLUMN = WIDTH - 2.6, WIDTH - 1.35, WIDTH - MARGIN
+
+
+def _names_width(names: Sequence[str]) -> float:
+    return min(3.2, max(1.3, *map(style.text_width, names)))
+
+
+def _scale(axes: Axes, experiments: Sequence[Experiment]) -> None:
+    reach = [(v.speedup or 0) * (1 + v.spread) for experiment in experiments for v in experiment.variants]
+    axes.set_xlim(0, 1.05 * max(1, *reach, *(experiment.floor_speedup or 0 for experiment in experiments)))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter("{x:g}×")
+    baselines = {experiment.variants[0].name for experiment in experiments}
+    baseline = style.shorten(baselines.pop(), 3) if len(baselines) == 1 else "each card's first variant"
+    axes.set_xlabel(f"speed-up over {baseline}")
+
+
+def _bar(page: Page, axes: Axes, variant: Variant, y: float, height: float, colour: str) -> None:
+    """Draw a bar with its spread, or say in its place why the variant has none."""
+    if variant.speedup is None:
+        left = axes.get_position().x0 * WIDTH + 0.05
+        reason = style.shorten(f"✗ {variant.fault or 'no sound baseline'}", WIDTH - MARGIN - left, SMALL)
+        page.text(left, y, reason, size=SMALL, color=style.WARNING, bbox={"color": "white", "pad": 1})
+        return
+    axes.barh(y, variant.speedup, height, color=colour)
+    if variant.spread >= 0.001:
+        axes.errorbar(variant.speedup, y, xerr=variant.speedup * variant.spread, color=style.INK, capsize=4)
+
+
+def _remark(variant: Variant, earlier: Sequence[Variant]) -> str:
+    if not earlier:
+        return "baseline"
+    tied = [other.name for other in earlier if other.name in variant.tied_with and not other.fault]
+    if not tied or variant.fault:
+        return ""
+    return "tied with the baseline" if tied[0] == earlier[0].name else f"tied with {tied[0]}"
+
+
+def speedup_figure(title: str, device: Device, experiment: Experiment) -> Figure:
+    variants, top, pitch = experiment.variants, 0.45, 0.62
+    bottom = top + pitch * len(variants)
+    page = Page(title, str(device), experiment.summary, bottom + AXIS_HEIGHT)
+    remarks = [_remark(variant, variants[:index]) for index, variant in enumerate(variants)]
+    names_width = min(
+        3.2, max(_names_width([v.name for v in variants]), *(style.text_width(r, SMALL) for r in remarks))
+    )
+    has_floor = any(variant.of_floor for variant in variants)
+    shift = 0 if has_floor else FLOOR_COLUMN - TIME_COLUMN
+    axes = page.strip(MARGIN + names_width + 0.2, SPEEDUP_COLUMN + shift - 1.1, top, bottom)
+    _scale(axes, [experiment])
+
+    def row(y: float, speedup: str, time: str, of_floor: str, **look: object) -> None:
+        page.text(SPEEDUP_COLUMN + shift, y, speedup, ha="right", **{"weight": "bold", **look})
+        page.text(TIME_COLUMN + shift, y, time, ha="right", **look)
+        page.text(FLOOR_COLUMN, y, of_floor if has_floor else "", ha="right", **look)
+
+    row(top - 0.15, "speed-up", "median", "of floor", size=SMALL, color=style.MUTED, weight="normal")
+    for index, (variant, remark) in enumerate(zip(variants, remarks, strict=True)):
+        y = top + pitch * (index + 0.5)
+        page.text(MARGIN, y - (0.11 if remark else 0), style.shorten(variant.name, names_width))
+        page.text(MARGIN, y + 0.13, style.shorten(remark, names_width, SMALL), size=SMALL, color=style.MUTED)
+        gains_nothing = index == 0 or variants[0].name in variant.tied_with
+        _bar(page, axes, variant, y, 0.4, style.GREY if gains_nothing else style.BLUE)
+        if not variant.fault and variant.median_ms is not None:
+            speedup = "" if variant.speedup is None else style.format_speedup(variant.speedup)
+            row(y, speedup, style.format_time(variant.median_ms), f"{variant.of_floor:.0%}" if variant.of_floor else "")
+
+    if experiment.floor_ms and (floor := experiment.floor_speedup):
+        axes.axvline(floor, color=style.INK, linestyle="--", linewidth=1.5)
+        label = f"floor: {style.format_time(experiment.floor_ms)}, {style.format_speedup(floor)}"
+        side = "right" if floor > axes.get_xlim()[1] / 2 else "left"
+        axes.text(floor, top - 0.15, label, size=SMALL, ha=side, va="center_baseline")
+    return page.figure
+
+
+def comparison_figure(title: str, runs: dict[str, Experiment]) -> Figure:
+    """Compare one experiment on several cards. Each key names a card, and says whether it was simulated."""
+    names = list(dict.fromkeys(variant.name for experiment in runs.values() for variant in experiment.variants))
+    hatches = ("", "//", "..")
+    looks = [
+        {"facecolor": style.PALETTE[index % 7], "hatch": hatches[index // 7 % 3], "edgecolor": "white"}
+        for index in range(len(runs))
+    ]
+    entries: dict[str, object] = {card: Patch(**look) for card, look in zip(runs, looks, strict=True)}  # type: ignore[arg-type]
+    if any(experiment.floor_speedup for experiment in runs.values()):
+        entries["each card's floor"] = Line2D([], [], color=style.INK, marker="|", markersize=13, mew=2, linestyle="")
+    top, pitch, gap = 0.55 + 0.29 * ((len(entries) + 1) // 2), 0.28, 0.24
+    bottom = top + len(names) * (pitch * len(runs) + gap)
+    page = Page(title, f"{len(runs)} cards, each against its own baseline", "", bottom + AXIS_HEIGHT)
+    page.legend(0, entries, columns=2)
+    names_width = _names_width(names)
+    axes = page.strip(MARGIN + names_width + 0.2, TIME_COLUMN - 1.3, top, bottom)
+    _scale(axes, list(runs.values()))
+
+    def row(y: float, speedup: str, time: str, **look: object) -> None:
+        page.text(TIME_COLUMN - 0.2, y, speedup, ha="right", size=SMALL, **{"weight": "bold", **look})
+        page.text(FLOOR_COLUMN, y, time, ha="right", size=SMALL, **look)
+
+    row(top - 0.1, "speed-up", "median", color=style.MUTED, weight="normal")
+    for group, name in enumerate(names):
+        group_top = top + gap / 2 + group * (pitch * len(runs) + gap)
+        page.text(MARGIN, group_top + pitch * len(runs) / 2, style.shorten(name, names_width))
+        for index, (experiment, look) in enumerate(zip(runs.values(), looks, strict=True)):
+            y = group_top + pitch * (index + 0.5)
+            variant = next((v for v in experiment.variants if v.name == name), Variant(name, fault="not run"))
+            _bar(page, axes, variant, y, pitch, look["facecolor"])
+            if variant.speedup is not None and variant.median_ms is not None:
+                axes.patches[-1].set(hatch=look["hatch"], edgecolor="white")
+                row(y, style.format_speedup(variant.speedup), style.format_time(variant.median_ms))
+                if floor := experiment.floor_speedup:
+                    axes.plot([floor] * 2, [y - 0.4 * pitch, y + 0.4 * pitch], color=style.INK, linewidth=2)
+    return page.figure

@@ -1,0 +1,131 @@
+"""The look that all figures share. Importing this sets matplotlib's defaults.
+
+Figures are laid out by hand, in inches: matplotlib's layout engines draw everything once more to measure it, which
+would double the time that a run spends on plots.
+"""
+
+import io
+import textwrap
+import warnings
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+FORMATS = ("png", "svg")
+
+#: Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW = PALETTE = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442",
+)  # fmt: skip
+INK, MUTED, GREY, RULE, PAPER = "#1A1A1A", "#595959", "#999999", "#DDDDDD", "#F3F3F3"
+WARNING = "#B34700"
+
+WIDTH, MARGIN = 11.0, 0.35
+#: Type sizes in points. At this width the smallest is as large as 16 points on a full slide.
+LARGE, NORMAL, SMALL = 21, 15, 13
+
+# A user's matplotlibrc may ask for LaTeX or a dark background.
+matplotlib.rcdefaults()
+_DEFAULTS: dict[Any, Any] = {
+    "text.parse_math": False,
+    "font.size": NORMAL,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelsize": SMALL,
+    "ytick.labelsize": SMALL,
+    "legend.frameon": False,
+    "legend.fontsize": SMALL,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "overlap-lab",
+}
+matplotlib.rcParams.update(_DEFAULTS)
+# A name in a script that the font lacks is still right in the SVG.
+warnings.filterwarnings("ignore", message=r"Glyph \d+ .*missing from")
+
+
+def text_width(text: str, size: float = NORMAL, *, bold: bool = False) -> float:
+    font = FontProperties(size=size, weight="bold" if bold else "normal")
+    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]) / 72
+
+
+def shorten(text: str, inches: float, size: float = NORMAL, *, bold: bool = False) -> str:
+    text = text[:300]
+    while len(text) > 2 and (width := text_width(text, size, bold=bold)) > inches:
+        text = text[: max(1, min(len(text) - 2, int(len(text) * inches / width)))] + "…"
+    return text
+
+
+def format_number(value: float) -> str:
+    """Three significant digits, or all the digits of a larger number."""
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+
+
+def format_time(ms: float) -> str:
+    if ms >= 999.5:
+        return f"{format_number(ms / 1000)} s"
+    return f"{format_number(ms)} ms" if ms >= 0.9995 else f"{format_number(ms * 1000)} µs"
+
+
+def format_speedup(speedup: float) -> str:
+    return f"{speedup:.2f}×" if speedup < 10 else f"{format_number(speedup)}×"
+
+
+class Page:
+    """A figure with a heading that names the card, and below it a body whose top is at 0 and whose y runs down."""
+
+    def __init__(self, title: str, card: str, summary: str, body_height: float) -> None:
+        room = WIDTH - 2 * MARGIN
+        lines = textwrap.wrap(summary, 105, max_lines=3, placeholder=" …")
+        self._body_top = 1.15 + 0.26 * len(lines)
+        self._height = self._body_top + body_height
+        self.figure = Figure(figsize=(WIDTH, self._height), dpi=130)
+        self.text(MARGIN, 0.42 - self._body_top, shorten(title, room, LARGE, bold=True), size=LARGE, weight="bold")
+        colour = WARNING if "simulated" in card else BLUE
+        self.text(MARGIN, 0.82 - self._body_top, card, color=colour, weight="bold")
+        for index, line in enumerate(lines):
+            self.text(MARGIN, 1.14 + 0.26 * index - self._body_top, line, size=SMALL, color=MUTED)
+
+    def text(self, x: float, y: float, text: str, **style: Any) -> None:
+        self.figure.text(x / WIDTH, self._fraction(y), text, va="center_baseline", **style)
+
+    def axes(self, left: float, right: float, top: float, bottom: float) -> Axes:
+        box = (left / WIDTH, self._fraction(bottom), (right - left) / WIDTH, (bottom - top) / self._height)
+        return self.figure.add_axes(box)
+
+    def strip(self, left: float, right: float, top: float, bottom: float) -> Axes:
+        """Return axes with only an x axis, whose y is the page's own, so that they line up with `text`."""
+        axes = self.axes(left, right, top, bottom)
+        axes.set_ylim(bottom, top)
+        axes.yaxis.set_visible(False)
+        axes.spines["left"].set_visible(False)
+        axes.grid(axis="x")
+        return axes
+
+    def legend(self, y: float, entries: dict[str, Any], columns: int) -> None:
+        corner = (MARGIN / WIDTH, self._fraction(y))
+        spacing = {"borderpad": 0, "borderaxespad": 0, "columnspacing": 1.5, "handletextpad": 0.5}
+        self.figure.legend(entries.values(), entries, loc="upper left", bbox_to_anchor=corner, ncols=columns, **spacing)
+
+    def _fraction(self, y: float) -> float:
+        return 1 - (self._body_top + y) / self._height
+
+
+def render(figure: Figure, file_format: str) -> bytes:
+    """Return the figure as a file's bytes. The same results always give the same bytes."""
+    file = io.BytesIO()
+    if file_format == "svg":
+        figure.savefig(file, format="svg", metadata={"Date": None})
+    else:
+        figure.savefig(file, format="png", pil_kwargs={"compress_level": 3})
+    return file.getvalue()

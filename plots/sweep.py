@@ -1,0 +1,111 @@
+"""Sweep curves: each variant's time and speed-up as one option varies."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+from plots import style
+from plots.results import Device, Sweep, Variant
+from plots.style import MARGIN, WIDTH, Page
+
+#: Yellow is too faint for a line. Markers tell the curves apart where colour does not.
+COLOURS = (style.MUTED, *style.PALETTE[:-1])
+MARKERS = "osD^vPX*"
+
+
+def format_value(value: float, unit: str) -> str:
+    if unit != "bytes":
+        return f"{value:g}"
+    power = min(4, int(math.log2(max(value, 1)) // 10))
+    return f"{value / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+
+
+def _x_axis(axes: Axes, sweep: Sweep) -> None:
+    values = [value for value, _ in sweep.points]
+    positive = [value for value in values if value > 0]
+    if len(positive) > 2 and positive[-1] >= 8 * positive[0]:
+        if values[0] > 0:
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("symlog", linthresh=positive[0], linscale=0.6)
+    # Label the values that were run: every one, or every second or third where labels would touch.
+    places = axes.xaxis.get_transform().transform(values).ravel()
+    inches = 0.9 * axes.get_position().width * WIDTH * (places - places[0]) / ((places[-1] - places[0]) or 1)
+    labels = [format_value(value, sweep.unit) for value in values]
+    room = 0.1 + max(style.text_width(label, style.SMALL) for label in labels)
+    shown = [0]
+    for index in range(1, len(values)):
+        if inches[index] - inches[shown[-1]] >= room:
+            shown.append(index)
+    axes.set_xticks([values[index] for index in shown], [labels[index] for index in shown])
+    axes.xaxis.set_minor_locator(NullLocator())
+    unit = f" ({sweep.unit})" if sweep.unit not in ("", "bytes", sweep.option) else ""
+    axes.set_xlabel(style.shorten(sweep.option + unit, 4))
+
+
+def _y_axis(axes: Axes, label: Callable[[float], str]) -> None:
+    low, high = axes.dataLim.intervaly
+    if 0 < 12 * low < high:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_ylim(0, 1.08 * high if high > 0 else 1)
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(lambda value, _: label(value))
+    axes.grid(axis="y")
+
+
+def _time_label(ms: float) -> str:
+    return "0" if ms == 0 else f"{ms * 1e3:g} µs" if ms < 1 else f"{ms:g} ms" if ms < 1e3 else f"{ms / 1e3:g} s"
+
+
+def _curve(axes: Axes, sweep: Sweep, ys: Sequence[float | None], spreads: Sequence[float], like: Line2D) -> None:
+    """Draw a curve and the band of its spread, with a gap at each missing point."""
+    xs = [value for value, _ in sweep.points]
+    known = [math.nan if y is None else y for y in ys]
+    axes.plot(
+        xs, known, like.get_linestyle(), color=like.get_color(), marker=like.get_marker(), lw=like.get_linewidth()
+    )
+    if any(spreads):
+        low, high = ([y * (1 + sign * min(s, 0.9)) for y, s in zip(known, spreads, strict=True)] for sign in (-1, 1))
+        axes.fill_between(xs, low, high, color=like.get_color(), alpha=0.18, linewidth=0)
+
+
+def sweep_figure(title: str, device: Device, sweep: Sweep) -> Figure:
+    experiments = [experiment for _, experiment in sweep.points]
+    names = dict.fromkeys(variant.name for experiment in experiments for variant in experiment.variants)
+    curves, legend = [], {}
+    for index, name in enumerate(names):
+        absent = Variant(name, fault="not run")
+        points = [next((v for v in experiment.variants if v.name == name), absent) for experiment in experiments]
+        look = Line2D([], [], color=COLOURS[index % len(COLOURS)], marker=MARKERS[index % len(MARKERS)], linewidth=2.2)
+        faults = [point.fault.partition(":")[0] for point in points if point.fault]
+        remark = f" (✗ {faults[0]}{'' if len(faults) == len(points) else ' at the gaps'})" if faults else ""
+        legend[style.shorten(name, 2.8, style.SMALL) + remark] = look
+        curves.append((points, look))
+    if any(experiment.floor_ms for experiment in experiments):
+        legend["floor"] = Line2D([], [], color=style.INK, linestyle="--", linewidth=1.5)
+
+    columns = max(1, int((WIDTH - MARGIN) // (0.85 + max(style.text_width(label, style.SMALL) for label in legend))))
+    top = 0.55 + 0.29 * math.ceil(len(legend) / columns)
+    page = Page(title, str(device), "", top + 4.4)
+    page.legend(0, legend, columns)
+    times, speedups = page.axes(1.15, 5.3, top, top + 3.6), page.axes(6.3, WIDTH - MARGIN - 0.15, top, top + 3.6)
+    page.text(MARGIN, top - 0.22, "median time (lower is better)", color=style.MUTED)
+    page.text(5.75, top - 0.22, style.shorten(f"speed-up over {next(iter(names))}", 4.9), color=style.MUTED)
+    for points, look in curves:
+        spreads = [point.spread for point in points]
+        _curve(times, sweep, [None if point.fault else point.median_ms for point in points], spreads, look)
+        _curve(speedups, sweep, [point.speedup for point in points], spreads, look)
+    if "floor" in legend:
+        _curve(times, sweep, [experiment.floor_ms for experiment in experiments], [], legend["floor"])
+        _curve(speedups, sweep, [experiment.floor_speedup for experiment in experiments], [], legend["floor"])
+    for axes, label in ((times, _time_label), (speedups, "{:g}×".format)):
+        _x_axis(axes, sweep)
+        _y_axis(axes, label)
+    return page.figure
