@@ -132,18 +132,17 @@ void wrap(Callback& function, void*& data, std::uint32_t correlation) {
 
 }  // namespace
 
-CUptiResult prepare_activities() {
+CUptiResult start_activities() {
   // Otherwise CUPTI clears each buffer inside the program's call, and the page faults show as a slow launch.
   std::uint8_t zeroed = 1;
   std::size_t size = sizeof zeroed;
   cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
-  return cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
-}
-
-void start_activities() {
-  for (const CUpti_ActivityKind kind : activity_kinds) cuptiActivityEnable(kind);
   collected().too_many = false;
-  collected().origin_ns = now_ns();
+  CUptiResult result = cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
+  for (const CUpti_ActivityKind kind : activity_kinds) {
+    if (result == CUPTI_SUCCESS) result = cuptiActivityEnable(kind);
+  }
+  return result;
 }
 
 std::deque<Activity> stop_activities() {
@@ -156,6 +155,8 @@ std::deque<Activity> stop_activities() {
 bool too_many_activities() { return collected().too_many; }
 
 double trace_clock_us() { return since_origin_us(now_ns()); }
+
+void restart_trace_clock() { collected().origin_ns = now_ns(); }
 
 void time_host_function(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   // The driver takes its arguments from this struct after the callback. A captured function is left alone, since it

@@ -11,11 +11,8 @@
 
 namespace lab::gpu {
 
-/// Gives CUPTI somewhere to put its records. Call it once.
-CUptiResult prepare_activities();
-
-/// Starts collecting, and restarts trace_clock_us() from 0.
-void start_activities();
+/// Starts collecting.
+CUptiResult start_activities();
 
 /// Stops collecting, and returns the operations that have finished.
 std::deque<Activity> stop_activities();
@@ -23,8 +20,11 @@ std::deque<Activity> stop_activities();
 /// Whether operations have been dropped because there were more than `most_operations`.
 bool too_many_activities();
 
-/// The clock of the activities, in microseconds since start_activities().
+/// The clock of the activities, in microseconds.
 double trace_clock_us();
+
+/// Sets that clock to 0.
+void restart_trace_clock();
 
 /// CUPTI has no record for a host function. This swaps the function that a call is about to enqueue for one that times
 /// it. It leaves any other call alone.

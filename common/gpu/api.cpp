@@ -100,8 +100,6 @@ Arguments decode_nothing(const void* /*parameters*/) { return {}; }
   Function { .name = #function, .action = Action::what, .decode = decode_in_default_stream<function##_params> }
 #define BARE(function, what) \
   Function { .name = #function, .action = Action::what, .decode = decode_nothing }
-#define SET_UP(function) \
-  Function { .name = #function, .set_up = true, .decode = decode<function##_params> }
 // clang-format off
 constexpr std::array driver_functions{
     CALL(cuLaunchKernel, enqueue), CALL(cuLaunchKernelEx, enqueue), CALL(cuLaunchCooperativeKernel, enqueue),
@@ -139,15 +137,15 @@ constexpr std::array driver_functions{
     CALL(cuMemAllocHost_v2, pin), CALL(cuMemHostAlloc, pin), CALL(cuMemHostRegister_v2, pin),
     CALL(cuMemFreeHost, unpin), CALL(cuMemHostUnregister, unpin),
 
-    SET_UP(cuStreamCreate), SET_UP(cuStreamCreateWithPriority),
-    SET_UP(cuGraphInstantiateWithFlags), SET_UP(cuGraphInstantiateWithParams), SET_UP(cuGraphInstantiate_v2),
+    CALL(cuStreamCreate, other), CALL(cuStreamCreateWithPriority, other),
+    CALL(cuGraphInstantiateWithFlags, other), CALL(cuGraphInstantiateWithParams, other),
+    CALL(cuGraphInstantiate_v2, other),
     CALL(cuEventCreate, other), BARE(cuEventDestroy_v2, other), BARE(cuStreamDestroy_v2, other),
 };
 // clang-format on
 #undef CALL
 #undef PLAIN
 #undef BARE
-#undef SET_UP
 
 /// Frameworks call cudaGetDevice and the like many times for each launch; watching those would only slow them.
 constexpr std::array runtime_prefixes{"cudaLaunch",

@@ -32,8 +32,7 @@ struct Arguments {
 struct Function {
   std::string_view name;  ///< Without suffixes such as _v2. Empty if the function is not watched.
   trace::Action action = trace::Action::other;
-  bool per_thread = false;  ///< Whether its null stream is the per-thread default stream.
-  bool set_up = false;      ///< Makes something that later traces must know about, so it is always watched.
+  bool per_thread = false;                                ///< Whether its null stream is the per-thread default stream.
   Arguments (*decode)(const void* parameters) = nullptr;  ///< For a driver call that has succeeded.
 };
 

@@ -1,8 +1,8 @@
 #include "trace/backend.hpp"
 
 #include <chrono>
-#include <cstdlib>
 
+#include "gpu/driver.hpp"
 #include "gpu/recorder.hpp"
 
 #if __has_include(<nvtx3/nvToolsExt.h>)
@@ -13,6 +13,11 @@ static void nvtxRangePop() {}
 #endif
 
 namespace lab::backend {
+namespace {
+
+bool can_trace = false;
+
+}  // namespace
 
 bool simulated() { return false; }
 
@@ -25,17 +30,23 @@ void charge_host_time(double /*us*/) {}
 void set_timing_only(bool /*on*/) {}
 
 std::optional<std::string> prepare_tracing() {
-  // A tool named here attaches at the first CUDA call. Subscribing before that would take CUPTI away from it.
-  if (const char* tool = std::getenv("CUDA_INJECTION64_PATH"); tool != nullptr && *tool != '\0') {
-    return "Another tool is watching this run (CUDA_INJECTION64_PATH is set), and CUPTI serves one at a time. Run "
-           "without it to get timelines.";
-  }
-  return gpu::attach_recorder();
+  // Nsight and compute-sanitizer attach as CUDA starts. A trial before that would succeed, and take CUPTI from them.
+  if (!LAB_ASK_DRIVER(cuInit, 0)) return "CUDA did not start. Check the driver with nvidia-smi.";
+  std::optional<std::string> obstacle = gpu::start_recording();
+  can_trace = !obstacle;
+  stop_trace();
+  return obstacle;
 }
 
-void start_trace() { gpu::start_recording(); }
+void start_trace() {
+  if (can_trace) gpu::start_recording();
+}
 
-trace::Trace stop_trace() { return gpu::stop_recording(); }
+trace::Trace stop_trace() {
+  trace::Trace trace = gpu::stop_recording();
+  gpu::detach_recorder();
+  return trace;
+}
 
 void push_range(const char* name) { nvtxRangePushA(name); }
 

@@ -116,6 +116,7 @@ void catch_if_unhandled(int signal) {
 }
 
 void save_however_it_ends() {
+  backtrace(fatal_frames.data(), 1);  // The first call loads a library, which a signal handler must not do.
   std::atexit(finish);
   sem_init(&signal_arrived, 0, 0);
   // The new thread inherits a full mask, and so never takes a signal that is meant for the program.
@@ -146,12 +147,11 @@ void inject() {
   std::error_code ignored;
   trace_path = new std::filesystem::path(std::filesystem::absolute(path, ignored));  // The program may change folder.
   traced_process = getpid();
-  if (const std::optional<std::string> reason = attach_recorder()) {
+  if (const std::optional<std::string> reason = start_recording()) {
     save({.ending = trace::Ending::unsupported, .ending_message = *reason});
     return;
   }
   save_however_it_ends();
-  start_recording();
 }
 
 }  // namespace

@@ -4,13 +4,13 @@
 
 namespace lab::gpu {
 
-std::optional<std::string> attach_recorder() {
+std::optional<std::string> start_recording() {
   return "This build has no CUPTI, which records timelines. Install the CUDA toolkit's CUPTI package (libcupti-dev, or "
          "cuda-cupti-dev with conda), delete the build folder and build again.";
 }
 
-void start_recording() {}
-
 trace::Trace stop_recording() { return {}; }
+
+void detach_recorder() {}
 
 }  // namespace lab::gpu

@@ -1,13 +1,13 @@
 #include "gpu/recorder.hpp"
 
 #include <cupti.h>
-#include <execinfo.h>
 #include <fmt/core.h>
 
 #include <array>
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <thread>
 #include <unordered_map>
 #include <utility>
 
@@ -15,6 +15,7 @@
 #include "gpu/api.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/recording.hpp"
+#include "gpu/stacks.hpp"
 
 namespace lab::gpu {
 namespace {
@@ -22,7 +23,6 @@ namespace {
 using trace::Action;
 
 constexpr std::size_t most_calls = 4 * most_operations;
-constexpr int deepest_stack = 32;  // Room for CUPTI, the runtime and a library such as cuBLAS below the user's frame.
 
 /// The outermost watched call that a thread is in. A runtime call has the driver's calls nested in it.
 struct OpenCall {
@@ -32,7 +32,6 @@ struct OpenCall {
 };
 
 thread_local OpenCall open_call;
-thread_local trace::StreamId per_thread_stream = trace::default_stream;
 
 std::uint64_t id_of(CUgraphNode node) {
   std::uint64_t id = 0;
@@ -62,6 +61,28 @@ bool is_kernel_fault(CUresult result) {
          (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
 }
 
+void end_with_fault(trace::Trace& trace, CUresult fault) {
+  const char* cause = "an unknown error";
+  LAB_ASK_DRIVER(cuGetErrorString, fault, &cause);
+  trace.ending = trace::Ending::crash;
+  trace.ending_message = fmt::format(
+      "A kernel failed ({}), and so did every CUDA call after it. Run the program under compute-sanitizer to find the "
+      "line.",
+      cause);
+}
+
+/// A tight polling loop would fill the trace in a second, so it is kept as one long query.
+bool extend_query(trace::Call& last, const trace::Call& next) {
+  constexpr double longest_pause_us = 20;
+  if (last.action != Action::query || next.action != Action::query || last.stream != next.stream ||
+      last.event != next.event || next.start_us - last.end_us - last.recorder_us > longest_pause_us) {
+    return false;
+  }
+  last.end_us = next.end_us;
+  last.recorder_us = 0;
+  return true;
+}
+
 class Recorder {
  public:
   /// Never destroyed: programs call CUDA while they exit.
@@ -70,53 +91,73 @@ class Recorder {
     return recorder;
   }
 
-  CUptiResult attach() {
-    if (subscriber_ != nullptr) return CUPTI_SUCCESS;
-    CUpti_SubscriberHandle subscriber = nullptr;
-    if (const CUptiResult result = cuptiSubscribe(&subscriber, on_callback, this); result != CUPTI_SUCCESS)
-      return result;
-    if (const CUptiResult result = prepare_activities(); result != CUPTI_SUCCESS) {
-      cuptiUnsubscribe(subscriber);
-      return result;
+  CUptiResult start() {
+    if (subscriber_ == nullptr) {
+      if (const CUptiResult result = attach(); result != CUPTI_SUCCESS) return result;
     }
-    subscriber_ = subscriber;
-    watch_calls(false);
-    cuptiEnableCallback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+    const std::scoped_lock lock(mutex_);
     // Without line tables, as under Python, stacks would cost time and tell nothing.
-    wants_stacks_ = trace::has_source_lines();
-    current_stack();  // The first one loads the unwinder.
-    return CUPTI_SUCCESS;
-  }
-
-  void start() {
-    if (subscriber_ == nullptr) return;
-    watch_calls(true);
-    start_activities();
+    seen_ = {.wants_stacks = trace::has_source_lines(), .device = current_device()};
+    restart_trace_clock();
     is_recording_ = true;
+    return CUPTI_SUCCESS;
   }
 
   trace::Trace stop() {
     if (!is_recording_.exchange(false)) return {};
     std::deque<Activity> activities = stop_activities();
-    watch_calls(false);
-
     const std::scoped_lock lock(mutex_);
-    Recording recording = std::exchange(recording_, {});
+    Recording recording = std::exchange(seen_.recording, {});
     recording.activities = std::move(activities);
-    recording.streams = streams_;
+    recording.stacks = seen_.stacks.stacks();
     recording.cut_short = recording.cut_short || too_many_activities();
-    trace::Trace trace = assemble(std::move(recording), graphs_);
-    trace.device = device_;
+    trace::Trace trace = assemble(std::move(recording));
+    trace.device = seen_.device;
     trace.environment = trace::Environment::current();
-    if (fault_ != CUDA_SUCCESS) end_with_fault(trace);
-    stack_indices_.clear();
-    event_ids_.clear();
-    allocations_.clear();
-    events_ = 0;
+    if (const CUresult fault = fault_.exchange(CUDA_SUCCESS); fault != CUDA_SUCCESS) end_with_fault(trace, fault);
     return trace;
   }
 
+  void detach() {
+    if (subscriber_ == nullptr) return;
+    cuptiUnsubscribe(std::exchange(subscriber_, nullptr));
+    cuptiFinalize();
+  }
+
  private:
+  /// What one trace has gathered so far.
+  struct Seen {
+    bool wants_stacks = false;
+    trace::Device device;
+    Recording recording;
+    StackTable stacks;
+    /// The per-thread default streams share a handle, and differ by thread.
+    std::map<std::pair<CUstream, std::thread::id>, trace::StreamId> stream_ids;
+    std::unordered_map<CUevent, trace::EventId> event_ids;
+    trace::EventId events = 0;
+    std::unordered_map<std::uint64_t, std::uint64_t> allocations;  ///< The end of each, by its beginning.
+  };
+
+  CUptiResult attach() {
+    CUpti_SubscriberHandle subscriber = nullptr;
+    CUptiResult result = cuptiSubscribe(&subscriber, on_callback, this);
+    if (result != CUPTI_SUCCESS) return result;
+    result = start_activities();
+    if (result != CUPTI_SUCCESS) {
+      cuptiUnsubscribe(subscriber);
+      return result;
+    }
+    for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
+      const std::vector<Function>& functions = functions_of(domain);
+      for (CUpti_CallbackId id = 0; id < functions.size(); ++id) {
+        if (!functions[id].name.empty()) cuptiEnableCallback(1, subscriber, domain, id);
+      }
+    }
+    cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+    subscriber_ = subscriber;
+    return CUPTI_SUCCESS;
+  }
+
   static void on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
     Recorder& recorder = *static_cast<Recorder*>(self);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
@@ -133,16 +174,6 @@ class Recorder {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) time_host_function(id, call);
     if (open_call.depth == 0) open_call = {.recorded = {.call = {.name = function.name, .start_us = trace_clock_us()}}};
     ++open_call.depth;
-  }
-
-  /// A function that is not watched runs at full speed.
-  void watch_calls(bool all) {
-    for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
-      const std::vector<Function>& functions = functions_of(domain);
-      for (CUpti_CallbackId id = 0; id < functions.size(); ++id) {
-        if (!functions[id].name.empty()) cuptiEnableCallback(all || functions[id].set_up, subscriber_, domain, id);
-      }
-    }
   }
 
   /// All the bookkeeping happens here and not on entry, so that it never delays the work that the call submits.
@@ -174,8 +205,9 @@ class Recorder {
     if (arguments.instantiated != nullptr) note_edges(arguments.instantiated);
 
     const std::scoped_lock lock(mutex_);
-    if (arguments.new_stream != nullptr) stream_ids_[arguments.new_stream] = add_stream(arguments.new_stream);
-    if (arguments.new_event != nullptr) event_ids_[arguments.new_event] = ++events_;
+    if (arguments.new_stream != nullptr)
+      seen_.stream_ids[{arguments.new_stream, {}}] = add_stream(arguments.new_stream);
+    if (arguments.new_event != nullptr) seen_.event_ids[arguments.new_event] = ++seen_.events;
     if (function.action == Action::other) return;
     call.action = result == CUDA_ERROR_NOT_READY ? Action::query : function.action;
     if (arguments.stream) call.stream = stream_id(*arguments.stream, function.per_thread);
@@ -189,8 +221,8 @@ class Recorder {
   void note_memory(trace::Call& call, trace::Range memory) {
     call.memory = memory;
     if (memory.end > memory.begin) {
-      allocations_[memory.begin] = memory.end;
-    } else if (const auto freed = allocations_.extract(memory.begin)) {
+      seen_.allocations[memory.begin] = memory.end;
+    } else if (const auto freed = seen_.allocations.extract(memory.begin)) {
       call.memory.end = freed.mapped();
     } else if (memory.begin == 0 && (call.action == Action::free || call.action == Action::unpin)) {
       call.action = Action::other;  // cudaFree(0) is an idiom for starting CUDA, and waits for nothing.
@@ -198,61 +230,37 @@ class Recorder {
   }
 
   void keep(RecordedCall recorded) {
-    if (extends_last_query(recorded.call)) return;
-    trace::Stack stack = wants_stacks_ ? current_stack() : trace::Stack{};
     const std::scoped_lock lock(mutex_);
-    if (recording_.calls.size() >= most_calls || too_many_activities()) recording_.cut_short = true;
-    if (recording_.cut_short) return;
-    if (device_.name.empty()) device_ = current_device();
-    const auto [known, is_new] = stack_indices_.try_emplace(stack, recording_.stacks.size());
-    if (is_new) recording_.stacks.push_back(std::move(stack));
-    recorded.stack = known->second;
-    trace::Call& call = recording_.calls.emplace_back(recorded).call;
+    Recording& recording = seen_.recording;
+    if (recording.calls.size() >= most_calls || too_many_activities()) recording.cut_short = true;
+    if (recording.cut_short) return;
+    if (!recording.calls.empty() && extend_query(recording.calls.back().call, recorded.call)) return;
+    if (seen_.device.name.empty()) seen_.device = current_device();
+    if (seen_.wants_stacks) recorded.stack = seen_.stacks.index_of_current();
+    trace::Call& call = recording.calls.emplace_back(recorded).call;
     call.recorder_us = trace_clock_us() - call.end_us;
-  }
-
-  /// A tight polling loop would fill the trace in a second, so it is kept as one long query.
-  bool extends_last_query(const trace::Call& call) {
-    constexpr double longest_pause_us = 20;
-    if (call.action != Action::query) return false;
-    const std::scoped_lock lock(mutex_);
-    if (recording_.calls.empty()) return false;
-    trace::Call& last = recording_.calls.back().call;
-    if (last.action != Action::query || last.stream != call.stream || last.event != call.event ||
-        call.start_us - last.end_us - last.recorder_us > longest_pause_us) {
-      return false;
-    }
-    last.end_us = call.end_us;
-    last.recorder_us = 0;
-    return true;
-  }
-
-  static trace::Stack current_stack() {
-    std::array<void*, deepest_stack> frames{};
-    trace::Stack stack(backtrace(frames.data(), frames.size()));
-    for (std::size_t i = 0; i < stack.size(); ++i) stack[i] = reinterpret_cast<std::uintptr_t>(frames.at(i));
-    return stack;
   }
 
   trace::StreamId add_stream(CUstream stream) {
     unsigned flags = 0;
     if (stream != CU_STREAM_PER_THREAD) LAB_ASK_DRIVER(cuStreamGetFlags, stream, &flags);
-    streams_.push_back(
-        {.id = static_cast<trace::StreamId>(streams_.size() + 1), .blocking = (flags & CU_STREAM_NON_BLOCKING) == 0});
-    return streams_.back().id;
+    seen_.recording.streams.push_back({.id = static_cast<trace::StreamId>(seen_.recording.streams.size() + 1),
+                                       .blocking = (flags & CU_STREAM_NON_BLOCKING) == 0});
+    return seen_.recording.streams.back().id;
   }
 
   trace::StreamId stream_id(CUstream stream, bool per_thread) {
     if (stream == nullptr) stream = per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     if (stream == CU_STREAM_LEGACY) return trace::default_stream;
-    trace::StreamId& id = stream == CU_STREAM_PER_THREAD ? per_thread_stream : stream_ids_[stream];
+    trace::StreamId& id =
+        seen_.stream_ids[{stream, stream == CU_STREAM_PER_THREAD ? std::this_thread::get_id() : std::thread::id()}];
     if (id == trace::default_stream) id = add_stream(stream);
     return id;
   }
 
   trace::EventId event_id(CUevent event) {
-    trace::EventId& id = event_ids_[event];
-    if (id == 0) id = ++events_;
+    trace::EventId& id = seen_.event_ids[event];
+    if (id == 0) id = ++seen_.events;
     return id;
   }
 
@@ -260,7 +268,7 @@ class Recorder {
     const std::uint64_t clone = id_of(data.node);
     const std::uint64_t original = id_of(data.originalNode);
     const std::scoped_lock lock(mutex_);
-    graphs_.originals[clone] = original;
+    seen_.recording.graphs.originals[clone] = original;
   }
 
   void note_edges(CUgraph graph) {
@@ -279,42 +287,22 @@ class Recorder {
       return;
     }
     const std::scoped_lock lock(mutex_);
-    for (CUgraphNode node : nodes) graphs_.dependencies[id_of(node)].clear();
-    for (std::size_t i = 0; i < edge_count; ++i) graphs_.dependencies[id_of(to[i])].push_back(id_of(from[i]));
-  }
-
-  void end_with_fault(trace::Trace& trace) const {
-    const char* cause = "an unknown error";
-    LAB_ASK_DRIVER(cuGetErrorString, fault_, &cause);
-    trace.ending = trace::Ending::crash;
-    trace.ending_message = fmt::format(
-        "A kernel failed ({}), and so did every CUDA call after it. Run the program under compute-sanitizer to find "
-        "the line.",
-        cause);
+    for (CUgraphNode node : nodes) seen_.recording.graphs.dependencies[id_of(node)].clear();
+    for (std::size_t i = 0; i < edge_count; ++i)
+      seen_.recording.graphs.dependencies[id_of(to[i])].push_back(id_of(from[i]));
   }
 
   CUpti_SubscriberHandle subscriber_ = nullptr;
-  bool wants_stacks_ = false;
   std::atomic<bool> is_recording_ = false;
   std::atomic<CUresult> fault_ = CUDA_SUCCESS;
-
-  std::mutex mutex_;  ///< Guards everything below.
-  trace::Device device_;
-  std::vector<trace::Stream> streams_;
-  std::unordered_map<CUstream, trace::StreamId> stream_ids_;
-  Graphs graphs_;
-  // The rest starts afresh with each trace.
-  Recording recording_;
-  std::map<trace::Stack, std::size_t> stack_indices_;
-  std::unordered_map<CUevent, trace::EventId> event_ids_;
-  trace::EventId events_ = 0;
-  std::unordered_map<std::uint64_t, std::uint64_t> allocations_;  ///< The end of each, by its beginning.
+  std::mutex mutex_;  ///< Guards seen_.
+  Seen seen_;
 };
 
 }  // namespace
 
-std::optional<std::string> attach_recorder() {
-  const CUptiResult result = Recorder::instance().attach();
+std::optional<std::string> start_recording() {
+  const CUptiResult result = Recorder::instance().start();
   if (result == CUPTI_SUCCESS) return std::nullopt;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     return "Another tool, such as Nsight or compute-sanitizer, is watching this run, and CUPTI serves one at a time. "
@@ -327,8 +315,8 @@ std::optional<std::string> attach_recorder() {
       name);
 }
 
-void start_recording() { Recorder::instance().start(); }
-
 trace::Trace stop_recording() { return Recorder::instance().stop(); }
+
+void detach_recorder() { Recorder::instance().detach(); }
 
 }  // namespace lab::gpu

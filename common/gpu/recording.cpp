@@ -25,6 +25,8 @@ using ActivitiesByCall = std::unordered_map<std::uint32_t, std::vector<const Act
 /// Work can reach the card through a function that is not watched. It gets a call at the moment it started, in the
 /// stream that other calls show CUPTI's number to mean.
 void add_missing_calls(Recording& recording, const ActivitiesByCall& activities) {
+  if (recording.calls.empty()) return;
+  const std::uint32_t first = std::ranges::min(recording.calls, {}, &RecordedCall::correlation).correlation;
   std::unordered_set<std::uint32_t> seen;
   std::map<std::uint32_t, trace::StreamId> streams;
   for (const RecordedCall& recorded : recording.calls) {
@@ -35,7 +37,8 @@ void add_missing_calls(Recording& recording, const ActivitiesByCall& activities)
     }
   }
   for (const Activity& activity : recording.activities) {
-    if (!seen.insert(activity.correlation).second) continue;
+    // Work issued before the first call belongs to a trace that was thrown away.
+    if (activity.correlation < first || !seen.insert(activity.correlation).second) continue;
     const auto next_id = static_cast<trace::StreamId>(recording.streams.size() + 1);
     const auto [stream, is_new] = streams.try_emplace(activity.cupti_stream, next_id);
     if (is_new) recording.streams.push_back({.id = next_id, .blocking = false});
@@ -55,7 +58,8 @@ std::optional<std::uint64_t> instantiated_node(const Graphs& graphs, std::uint64
   return original->second;
 }
 
-/// Where the edges are unknown, as inside a child graph, each operation follows the last to end before it started.
+/// The edges of a child graph, or of one instantiated before the trace, are unknown. Each operation then follows the
+/// last to end before it started.
 void order_as_observed(std::span<Operation> launch) {
   std::map<double, std::uint32_t> by_end;
   for (std::uint32_t i = 0; i < launch.size(); ++i) {
@@ -136,7 +140,7 @@ std::string kernel_name(std::string_view mangled_name) {
   return name;
 }
 
-trace::Trace assemble(Recording recording, const Graphs& graphs) {
+trace::Trace assemble(Recording recording) {
   std::ranges::stable_sort(recording.activities, {}, &Activity::start_us);
   ActivitiesByCall activities;
   for (const Activity& activity : recording.activities) activities[activity.correlation].push_back(&activity);
@@ -162,7 +166,7 @@ trace::Trace assemble(Recording recording, const Graphs& graphs) {
       trace.operations.back().name = name->second;
     }
     if (recorded.call.action == Action::launch_graph) {
-      order_graph(graphs, issued.mapped(), std::span(trace.operations).last(issued.mapped().size()));
+      order_graph(recording.graphs, issued.mapped(), std::span(trace.operations).last(issued.mapped().size()));
     }
   }
   std::ranges::copy_if(recording.streams, std::back_inserter(trace.streams),

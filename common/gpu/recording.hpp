@@ -41,7 +41,7 @@ struct Activity {
   double end_us = 0;
 };
 
-/// The edges of every graph that the program has instantiated, by CUPTI's node ids.
+/// The edges of the graphs that were instantiated during the trace, by CUPTI's node ids.
 struct Graphs {
   std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> dependencies;
   /// What runs is a clone of the graph that the program built. This maps each clone of a node to its original.
@@ -53,12 +53,13 @@ struct Recording {
   std::deque<RecordedCall> calls;
   std::deque<Activity> activities;
   std::vector<trace::Stack> stacks{{}};
-  std::vector<trace::Stream> streams;  ///< Every stream so far, numbered from 1.
-  bool cut_short = false;              ///< Whether the recorder stopped listening because there was too much.
+  std::vector<trace::Stream> streams;  ///< Numbered from 1.
+  Graphs graphs;
+  bool cut_short = false;  ///< Whether the recorder stopped listening because there was too much.
 };
 
 /// Puts calls in order, gives each its source line and its operations, and keeps the streams that were used.
-trace::Trace assemble(Recording recording, const Graphs& graphs);
+trace::Trace assemble(Recording recording);
 
 /// "_Z5scaleIfEvPT_i" -> "scale<float>".
 std::string kernel_name(std::string_view mangled_name);

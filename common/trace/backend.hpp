@@ -24,11 +24,12 @@ void charge_host_time(double us);
 /// races are not looked for, so memory that the program leaves alone costs nothing. No effect on a real card.
 void set_timing_only(bool on);
 
-/// Gets ready to record. Call it once before the first CUDA call, so that the recorder learns every stream's flags.
+/// Gets ready to record. Call it once, before start_trace().
 /// @return why there can be no traces and what to do about it, or nothing if there can.
 std::optional<std::string> prepare_tracing();
 
 /// Starts a trace. The card must be idle. Until then, and after stop_trace(), tracing adds nothing to a call's time.
+/// On a real card the first calls of a trace are slow; starting again throws them away, and keeps the recorder warm.
 void start_trace();
 
 /// Ends the trace. The card must be idle. Empty if prepare_tracing() gave a reason.

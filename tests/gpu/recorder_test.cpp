@@ -120,6 +120,21 @@ TEST_F(Recorder, SeesOnlyWhatHappensDuringEachTrace) {
   }
 }
 
+TEST_F(Recorder, StartingAgainThrowsTheWarmUpAway) {
+  backend::start_trace();
+  scenarios::run("memory");
+  expect_pipeline(record("pipeline"));
+}
+
+TEST_F(Recorder, SeesAGraphFromBeforeTheTraceEveryTime) {
+  scenarios::run("kept-graph");
+  for (int i = 0; i < 3; ++i) {
+    const Trace trace = record("kept-graph");
+    ASSERT_EQ(kinds_of(trace), std::vector(3, Kind::kernel));
+    EXPECT_EQ(trace.operations[2].after, std::vector{1U});
+  }
+}
+
 TEST_F(Recorder, SeesMemsetsRowsAndStreamOrderedMemory) {
   const Trace trace = record("memory");
   ASSERT_EQ(kinds_of(trace), (std::vector{Kind::memset, Kind::device_copy, Kind::download, Kind::memset}));

@@ -2,6 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
+
+#include "gpu/stacks.hpp"
+
 namespace lab::gpu {
 namespace {
 
@@ -16,13 +20,12 @@ RecordedCall call(Action action, std::uint32_t correlation, trace::StreamId stre
 
 /// A launch of four nodes, the second and third at the same time.
 Edges edges_of_launch(const Graphs& graphs) {
-  const trace::Trace trace =
-      assemble({.calls = {call(Action::launch_graph, 1, 0, 0)},
-                .activities = {{.correlation = 1, .graph_node = 14, .start_us = 7, .end_us = 8},
-                               {.correlation = 1, .graph_node = 11, .start_us = 1, .end_us = 2},
-                               {.correlation = 1, .graph_node = 12, .start_us = 3, .end_us = 6},
-                               {.correlation = 1, .graph_node = 13, .start_us = 4, .end_us = 5}}},
-               graphs);
+  const trace::Trace trace = assemble({.calls = {call(Action::launch_graph, 1, 0, 0)},
+                                       .activities = {{.correlation = 1, .graph_node = 14, .start_us = 7, .end_us = 8},
+                                                      {.correlation = 1, .graph_node = 11, .start_us = 1, .end_us = 2},
+                                                      {.correlation = 1, .graph_node = 12, .start_us = 3, .end_us = 6},
+                                                      {.correlation = 1, .graph_node = 13, .start_us = 4, .end_us = 5}},
+                                       .graphs = graphs});
   Edges edges;
   for (const trace::Operation& operation : trace.operations) edges.push_back(operation.after);
   return edges;
@@ -35,7 +38,7 @@ TEST(Assemble, OrdersOperationsByTheirCallsAndKeepsUsedStreams) {
                       .streams = {{1, true}, {2, true}, {3, false}}};
   recording.calls[0].source = {100, 108};
   recording.calls[0].target = {200, 208};
-  const trace::Trace trace = assemble(recording, {});
+  const trace::Trace trace = assemble(recording);
   ASSERT_EQ(trace.operations.size(), 2U);
   const trace::Operation& kernel = trace.operations[0];
   const trace::Operation& upload = trace.operations[1];
@@ -53,12 +56,18 @@ TEST(Assemble, GivesWorkFromAnUnwatchedFunctionACallInItsStream) {
                                        .activities = {{.correlation = 1, .cupti_stream = 13, .start_us = 2},
                                                       {.correlation = 2, .cupti_stream = 13, .start_us = 3},
                                                       {.correlation = 3, .cupti_stream = 14, .start_us = 4}},
-                                       .streams = {{1, true}}},
-                                      {});
+                                       .streams = {{1, true}}});
   ASSERT_EQ(trace.calls.size(), 3U);
   EXPECT_EQ(trace.operations.at(1).stream, 1U);
   EXPECT_EQ(trace.operations.at(2).stream, 2U);
   EXPECT_EQ(trace.streams.size(), 2U);
+}
+
+TEST(Assemble, DropsWorkFromBeforeTheFirstCall) {
+  const trace::Trace trace =
+      assemble({.calls = {call(Action::enqueue, 5, 0, 0)}, .activities = {{.correlation = 4}, {.correlation = 5}}});
+  EXPECT_EQ(trace.calls.size(), 1U);
+  EXPECT_EQ(trace.operations.size(), 1U);
 }
 
 TEST(Assemble, LooksThroughGraphNodesThatDoNoWork) {
@@ -72,11 +81,32 @@ TEST(Assemble, OrdersAnUnknownGraphAsItRan) { EXPECT_EQ(edges_of_launch({}), (Ed
 TEST(Assemble, EndsATooLongTraceAtItsLastOperation) {
   const trace::Trace trace = assemble({.calls = {call(Action::enqueue, 1, 0, 0), call(Action::enqueue, 2, 0, 1)},
                                        .activities = {{.correlation = 1}, {.correlation = 3}},
-                                       .cut_short = true},
-                                      {});
+                                       .cut_short = true});
   EXPECT_EQ(trace.ending, trace::Ending::too_long);
   EXPECT_EQ(trace.calls.size(), 1U);
   EXPECT_EQ(trace.operations.size(), 1U);
+}
+
+/// Stands for the frames of CUPTI and the runtime, which are the same for every call site.
+[[gnu::noinline]] void note_stack(StackTable& table, std::vector<std::size_t>& indices) {
+  indices.push_back(table.index_of_current());
+}
+
+TEST(StackTable, KnowsAStackAgainAndTellsNeighboursApart) {
+  StackTable table;
+  std::vector<std::size_t> indices;
+  const auto loop = [&] {
+    // With a plain counter the compiler would unroll the loop into more call sites.
+    for (const std::size_t end = indices.size() + 6; indices.size() < end;) {
+      note_stack(table, indices);
+      note_stack(table, indices);
+    }
+  };
+  loop();
+  std::thread(loop).join();
+  EXPECT_EQ(indices, (std::vector<std::size_t>{1, 2, 1, 2, 1, 2, 3, 4, 3, 4, 3, 4}));
+  EXPECT_EQ(table.stacks().at(1).at(0), table.stacks().at(2).at(0));
+  EXPECT_NE(table.stacks().at(1).at(1), table.stacks().at(2).at(1));
 }
 
 TEST(KernelName, DropsTheReturnTypeAndParameters) {

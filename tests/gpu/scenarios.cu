@@ -96,6 +96,19 @@ void graph(Resources& r) {
   for (int i = 0; i < 2; ++i) check(cudaGraphLaunch(executable, r.blocking));
 }
 
+/// A chain that is instantiated once, and launched whenever this scenario runs.
+void kept_graph(Resources& r) {
+  static cudaGraphExec_t executable = nullptr;
+  if (executable == nullptr) {
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamBeginCapture(r.blocking, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < 3; ++i) spin<<<1, 1, 0, r.blocking>>>(1000);
+    check(cudaStreamEndCapture(r.blocking, &graph));
+    check(cudaGraphInstantiate(&executable, graph));
+  }
+  check(cudaGraphLaunch(executable, r.blocking));
+}
+
 void host_function(Resources& r) {
   int runs = 0;
   const auto count = [](void* counter) { ++*static_cast<int*>(counter); };
@@ -169,13 +182,19 @@ const int pipeline_line = line_before_pipeline + 2;
 const int crash_line = line_before_crash + 3;
 
 void run(std::string_view name) {
-  const std::map<std::string_view, void (*)(Resources&)> scenarios{
-      {"pipeline", pipeline}, {"memory", memory},
-      {"graph", graph},       {"host-function", host_function},
-      {"polling", polling},   {"threads", threads},
-      {"library", library},   {"crash", crash},
-      {"stopped", stopped},   {"kernel-fault", kernel_fault},
-      {"reset", reset},       {"idle", [](Resources&) {}}};
+  const std::map<std::string_view, void (*)(Resources&)> scenarios{{"pipeline", pipeline},
+                                                                   {"memory", memory},
+                                                                   {"graph", graph},
+                                                                   {"kept-graph", kept_graph},
+                                                                   {"host-function", host_function},
+                                                                   {"polling", polling},
+                                                                   {"threads", threads},
+                                                                   {"library", library},
+                                                                   {"crash", crash},
+                                                                   {"stopped", stopped},
+                                                                   {"kernel-fault", kernel_fault},
+                                                                   {"reset", reset},
+                                                                   {"idle", [](Resources&) {}}};
   Resources resources;
   scenarios.at(name)(resources);
   check(cudaDeviceSynchronize());
