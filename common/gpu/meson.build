@@ -13,7 +13,10 @@ foreach root : toolkit_roots
   foreach folder : [root / 'lib64', root / 'lib']
     toolkit_libraries += fs.is_dir(folder) ? [folder] : []
   endforeach
-  toolkit_includes += fs.is_dir(root / 'include') ? ['-isystem' + root / 'include'] : []
+  # Naming /usr/include again would hide the C library's headers from the C++ library's #include_next.
+  if fs.is_dir(root / 'include') and not fs.is_samepath(root / 'include', '/usr/include')
+    toolkit_includes += '-isystem' + root / 'include'
+  endif
 endforeach
 
 # For `build_rpath:`, so that a program finds cuBLAS and CUPTI without LD_LIBRARY_PATH.
