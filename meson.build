@@ -39,4 +39,5 @@ subdir('lessons')
 gtest_dep = dependency('gtest', main: true, required: get_option('tests'), include_type: 'system')
 if gtest_dep.found()
   subdir('tests')
+  subdir('benchmarks')
 endif

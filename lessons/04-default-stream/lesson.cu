@@ -17,6 +17,7 @@ struct Job {
   size_t count2;  ///< Elements for kernels 2 and 3.
   int rounds2 = 1;
   size_t bytes = count * sizeof(uint32_t);
+  size_t bytes2 = count2 * sizeof(uint32_t);
   unsigned grid1 = blocks_for(count);
   unsigned grid2 = blocks_for(count2);
   DeviceBuffer<uint32_t> d_in{count}, d_result{count};  ///< Kernel 1 reads one and writes the other.
@@ -57,17 +58,15 @@ void in_streams(const Job& job, uint32_t* h_out, cudaStream_t kernel_1, cudaStre
   }
 }
 
-/// Two streams, but kernel 2 now adds to a buffer that has to be cleared first. cudaMemset names no stream, so it is in
-/// the default stream: it waits for the copy, and kernel 2 waits for it.
+/// Two streams, but kernels 1 and 2 now add to buffers that have to be cleared first. cudaMemset names no stream, so it
+/// is in the default stream: each one waits for both sides, and both sides wait for it.
 void with_memset(const Job& job, bool in_stream) {
   for (int i = 0; i < job.iterations; ++i) {
-    scramble<<<job.grid1, block_size, 0, job.copier>>>(job.d_result, job.d_in, job.count, i + 1);
+    CUDA_CHECK(in_stream ? cudaMemsetAsync(job.d_result, 0, job.bytes, job.copier)
+                         : cudaMemset(job.d_result, 0, job.bytes));
+    add_scrambled<<<job.grid1, block_size, 0, job.copier>>>(job.d_result, job.d_in, job.count, i + 1);
     CUDA_CHECK(cudaMemcpyAsync(job.h_out + i * job.count, job.d_result, job.bytes, cudaMemcpyDeviceToHost, job.copier));
-    if (in_stream) {
-      CUDA_CHECK(cudaMemsetAsync(job.d_b, 0, job.d_b.bytes(), job.worker));
-    } else {
-      CUDA_CHECK(cudaMemset(job.d_b, 0, job.d_b.bytes()));
-    }
+    CUDA_CHECK(in_stream ? cudaMemsetAsync(job.d_b, 0, job.bytes2, job.worker) : cudaMemset(job.d_b, 0, job.bytes2));
     add_scrambled<<<job.grid2, block_size, 0, job.worker>>>(job.d_b, job.d_a, job.count2, job.rounds2);
     scramble<<<job.grid2, block_size, 0, job.worker>>>(job.d_a, job.d_b, job.count2, job.rounds2);
     CUDA_CHECK(cudaGetLastError());

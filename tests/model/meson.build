@@ -1,0 +1,2 @@
+test('model', executable('model-test', 'card_test.cpp', 'random_programs_test.cpp', 'scheduler_test.cpp',
+                         dependencies: [model_dep, gtest_dep]), protocol: 'gtest')
