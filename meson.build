@@ -1,6 +1,5 @@
 project(
   'overlap-lab',
-  'cpp',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.8',
@@ -9,6 +8,12 @@ project(
 )
 
 fs = import('fs')
+if get_option('wheel')
+  subdir('cli')
+  subdir_done()
+endif
+
+add_languages('cpp', native: false)
 cpp = meson.get_compiler('cpp')
 # Options are given as designated initialisers that leave most fields at their defaults.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')

@@ -72,11 +72,11 @@ def run_and_plot(programs: dict[Lesson, Path], card: Card, out: Path, options: l
         painter.submit(importlib.import_module, "plots.figures")
         for lesson, returncode in zip(programs, returncodes, strict=True):
             statuses[lesson] = status_of(lesson.name, returncode)
-            if version_of(files[lesson]) != before[lesson]:
-                drawings[lesson] = painter.submit(lambda file: replace_figures(load(file), out), files[lesson])
             if statuses[lesson] == Status.USAGE:
                 break
-            print()
+            if version_of(files[lesson]) != before[lesson]:
+                drawings[lesson] = painter.submit(lambda file: replace_figures(load(file), out), files[lesson])
+                print()
     figures = 0
     for lesson, drawing in drawings.items():
         try:

@@ -62,7 +62,9 @@ def start(course, environment, tmp_path):
     def start(*words, **env):
         command = [sys.executable, course / "lab", "run", *words]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, cwd=tmp_path, env=os.environ | environment | env, text=True, **pipes)
+        return subprocess.Popen(
+            command, cwd=tmp_path, env=os.environ | environment | env, stdin=subprocess.DEVNULL, text=True, **pipes
+        )
 
     return start
 

@@ -1,0 +1,29 @@
+# Everything that the course needs except the driver, for a machine with no root or no apt:
+#   conda env create -f environment.yml && conda activate overlap-lab
+# CUDA 12.9 is the last release that compiles for cards older than Turing. With no GPU, you can delete its lines.
+name: overlap-lab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.10
+  - matplotlib-base>=3.6
+  - rich>=13.0
+  - pytest>=7.0
+  - meson>=1.8
+  - ninja
+  - pkg-config
+  - gxx=13
+  - binutils
+  - cli11
+  - fmt
+  - nlohmann_json
+  - gtest
+  - doxygen
+  - cuda-version=12.9
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-cudart-static
+  - cuda-cupti-dev
+  - cuda-nvtx-dev
+  - libcublas-dev
