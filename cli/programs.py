@@ -39,7 +39,8 @@ class _Program:
         self._files = [cleanup.enter_context(tempfile.TemporaryFile()) for _ in range(2)] if held else []  # noqa: SIM115
         if held and sys.stdout.isatty():
             environment = {"FORCE_COLOR": "1", "COLUMNS": str(shutil.get_terminal_size().columns), **environment}
-        stdin, stdout, stderr = (subprocess.DEVNULL, *self._files) if held else (None, None, None)
+        stdout, stderr = self._files or (None, None)
+        stdin = subprocess.DEVNULL if held else None
         self.process = subprocess.Popen(command, env=environment, stdin=stdin, stdout=stdout, stderr=stderr)
         cleanup.callback(self.process.wait)
         cleanup.callback(self.process.terminate)
