@@ -1,7 +1,7 @@
 // How the scheduler's time and memory grow with the number of operations. The host never waits, so all are held at
 // once.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <array>

@@ -26,6 +26,8 @@ def require(*wanted: Need) -> None:
 
     This may start the command afresh inside the private venv, so call it before doing or printing anything.
     """
+    if needs.COMPILER in wanted and sys.platform != "linux":
+        raise MachineError("the lessons build only on Linux; on a Mac, use a container (see docs/install.md)")
     missing = [need for need in dict.fromkeys(wanted) if not need.present()]
     if not missing:
         return

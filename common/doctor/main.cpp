@@ -1,6 +1,6 @@
 // The card's part of `./lab doctor`: is it broken?
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <array>

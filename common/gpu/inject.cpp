@@ -2,7 +2,7 @@
 /// Traces an unmodified program. The CUDA driver loads the library named in CUDA_INJECTION64_PATH and calls its
 /// InitializeInjection; the trace goes to the file named in OVERLAP_LAB_TRACE when the program ends.
 #include <execinfo.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <semaphore.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "gpu/recorder.hpp"
 
 #include <cupti.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "harness/matrix.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lab {
 

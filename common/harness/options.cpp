@@ -1,6 +1,6 @@
 #include "harness/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
