@@ -195,6 +195,8 @@ void check_indices(const Trace& trace) {
 
 }  // namespace
 
+std::string_view name_of(Ending ending) { return names(ending).at(static_cast<std::size_t>(ending)); }
+
 std::string json_string(std::string_view text) {
   const auto is_plain = [](unsigned char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
   if (std::ranges::all_of(text, is_plain)) return fmt::format("\"{}\"", text);

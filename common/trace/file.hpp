@@ -22,6 +22,9 @@ Trace read_trace(const std::filesystem::path& path);
 /// @throws std::runtime_error with one line that names the file and the cause.
 void write_file_atomically(const std::filesystem::path& path, std::string_view text);
 
+/// An ending's name in a file: "finished", "time_limit", ...
+std::string_view name_of(Ending ending);
+
 /// `text` as a JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 

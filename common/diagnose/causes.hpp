@@ -1,0 +1,31 @@
+/// @file
+/// What the user is told about each cause of slowness.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "diagnose/diagnose.hpp"
+
+namespace lab::diagnose {
+
+/// The sentences for one cause.
+struct Wording {
+  std::string_view name;
+  std::string_view lesson;
+  std::string_view symptom;
+  std::string_view reason;
+  std::string_view fix;
+  std::string_view assumption;  ///< What the fix takes for granted about a real trace.
+};
+
+/// The sentences for `cause`.
+const Wording& wording_of(Cause cause);
+
+/// "main.cu:12", or "cudaMemcpy (8 calls)" where the line is unknown.
+std::string describe(const Place& place);
+
+/// Three significant digits and a unit.
+std::string format_time(double ms);
+
+}  // namespace lab::diagnose

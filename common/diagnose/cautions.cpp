@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include "diagnose/fixes.hpp"
+
+namespace lab::diagnose {
+
+std::string describe(const Step& step) {
+  const std::string_view kind =
+      step.action == trace::Action::launch_graph ? "graph" : trace::name_of(step.operations.front().kind);
+  if (step.call->site.file.empty()) return fmt::format("the {}", kind);
+  return fmt::format("the {} at {}", kind, trace::describe(step.call->site));
+}
+
+std::string caution_for_streams(const Program& program, const std::function<bool(const Step&, const Step&)>& lost) {
+  std::vector<const Step*> by_id(program.steps.size());
+  for (const Step& step : program.steps) {
+    by_id[step.id] = &step;
+    for (const Need& need : step.needs) {
+      const Step& earlier = *by_id[need.step];
+      if (earlier.stream == step.stream || !lost(earlier, step)) continue;
+      return fmt::format(
+          "To avoid a race, {} must still follow {} in another stream, whose {}: record an event after the one, and "
+          "call cudaStreamWaitEvent before the other. ",
+          describe(step), describe(earlier), need.reuse ? "buffer it overwrites" : "result it uses");
+    }
+  }
+  return "";
+}
+
+std::string caution_for_host(const Program& program, const std::function<bool(const Step&)>& lost) {
+  std::vector<const Step*> by_id(program.steps.size());
+  for (const Step& step : program.steps) {
+    by_id[step.id] = &step;
+    for (const StepId need : step.host_needs) {
+      if (!lost(*by_id[need])) continue;
+      return fmt::format(
+          "The host goes on to use the buffer of {}: to avoid a race it must wait for that first, with "
+          "cudaEventSynchronize or cudaStreamSynchronize. ",
+          describe(*by_id[need]));
+    }
+  }
+  return "";
+}
+
+}  // namespace lab::diagnose

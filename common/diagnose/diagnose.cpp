@@ -1,0 +1,213 @@
+#include "diagnose/diagnose.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "diagnose/bursts.hpp"
+#include "diagnose/causes.hpp"
+#include "diagnose/experiment.hpp"
+#include "diagnose/needs.hpp"
+#include "diagnose/touches.hpp"
+#include "diagnose/verdict.hpp"
+
+namespace lab::diagnose {
+namespace {
+
+/// Where the knowledge of what kernels and the host touched came from.
+enum class Touches : std::uint8_t { traced, borrowed, guessed };
+
+/// A gain of one burst.
+struct Saving {
+  Gain gain;
+  double ms = 0;
+};
+
+Finding finding_of(Cause cause) {
+  const Wording& wording = wording_of(cause);
+  return {.cause = cause,
+          .symptom = std::string(wording.symptom),
+          .reason = std::string(wording.reason),
+          .fix = std::string(wording.fix)};
+}
+
+std::vector<Finding> faults_of(const trace::Trace& trace) {
+  std::vector<Finding> faults;
+  if (trace.ending == trace::Ending::deadlock) {
+    faults.push_back(finding_of(Cause::deadlock));
+    faults.back().places = {{.site = trace.ending_site, .count = 1}};
+    faults.back().reason = trace.ending_message;
+  }
+  for (const trace::Race& race : trace.races) {
+    faults.push_back(finding_of(Cause::race));
+    faults.back().places = {{.site = race.second.site, .count = race.count},
+                            {.site = race.first.site, .count = race.count}};
+    faults.back().reason = trace::describe({race.first, race.second});
+    faults.back().reason.pop_back();  // The space before the fix.
+    faults.back().fix = race.fix;
+  }
+  return faults;
+}
+
+/// The lines that are to blame, the worst first, without those that hardly are.
+std::vector<Place> places_of(std::span<const Blame> blamed) {
+  std::map<std::tuple<std::string_view, int, std::string_view>, std::pair<Place, double>> by_line;
+  for (const auto& [call, weight] : blamed) {
+    auto& [place, total] = by_line[{call->site.file, call->site.line, call->name}];
+    place = {call->site, call->name, place.count + 1};
+    total += weight;
+  }
+  std::vector<std::pair<Place, double>> ranked;
+  for (const auto& entry : by_line) ranked.push_back(entry.second);
+  std::ranges::stable_sort(ranked, std::greater{}, [](const auto& entry) { return entry.second; });
+  std::vector<Place> places;
+  for (const auto& [place, weight] : ranked) {
+    if (weight >= least_saving * ranked.front().second) places.push_back(place);
+  }
+  return places;
+}
+
+/// One finding from the remedies for `cause` in all bursts. The burst that gains most supplies the advice.
+Finding merge(Cause cause, std::span<const Saving> savings, Touches touches) {
+  Finding finding = finding_of(cause);
+  std::vector<Blame> blamed;
+  const Change* advice = nullptr;
+  double most_ms = 0;
+  for (const auto& [gain, ms] : savings) {
+    const auto remedy = std::ranges::find(gain.remedies, cause, &Remedy::cause);
+    if (remedy == gain.remedies.end()) continue;
+    finding.saves_ms += ms;
+    std::ranges::copy(remedy->change.blamed, std::back_inserter(blamed));
+    if (advice != nullptr && ms <= most_ms) continue;
+    std::tie(advice, most_ms) = std::tuple(&remedy->change, ms);
+    finding.together_with.clear();
+    for (const Remedy& other : gain.remedies) {
+      if (other.cause != cause) finding.together_with.push_back(other.cause);
+    }
+  }
+  if (advice == nullptr) return finding;
+  finding.places = places_of(blamed);
+  if (!advice->fix.empty()) finding.fix = advice->fix;
+  if (!advice->caution.empty()) finding.fix += " " + advice->caution.substr(0, advice->caution.size() - 1);
+  finding.assumption = advice->assumption;
+  if (finding.assumption.empty() && touches != Touches::traced) {
+    finding.assumption = wording_of(cause).assumption;
+    if (!finding.assumption.empty()) {
+      finding.assumption += touches == Touches::guessed
+                                ? " A real trace cannot show this: check it in the code."
+                                : " A real trace cannot show this, so the simulated run's accesses were used.";
+    }
+  }
+  return finding;
+}
+
+/// Drops the savings whose causes are too small a part of the whole run, and makes findings of the rest.
+void add_findings(Diagnosis& diagnosis, std::vector<Saving> savings, Touches touches) {
+  std::map<Cause, double> total_ms;
+  for (const auto& [gain, ms] : savings) {
+    for (const Remedy& remedy : gain.remedies) total_ms[remedy.cause] += ms;
+  }
+  const auto too_small = [&](const Remedy& remedy) {
+    return total_ms[remedy.cause] < least_saving * diagnosis.span_ms;
+  };
+  std::erase_if(savings, [&](const Saving& saving) { return std::ranges::any_of(saving.gain.remedies, too_small); });
+  for (const Saving& saving : savings) diagnosis.predicted_ms -= saving.ms;
+
+  std::vector<Finding> findings;
+  for (const auto& entry : total_ms) {
+    if (Finding found = merge(entry.first, savings, touches); !found.places.empty())
+      findings.push_back(std::move(found));
+  }
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::saves_ms);
+  std::ranges::move(findings, std::back_inserter(diagnosis.findings));
+}
+
+Burst burst_of(const Stretch& stretch, const trace::Trace& trace) {
+  const std::span operations(stretch.steps.front().operations.begin(), stretch.steps.back().operations.end());
+  const double start_us = std::ranges::min_element(operations, {}, &trace::Operation::start_us)->start_us;
+  const double end_us = std::ranges::max_element(operations, {}, &trace::Operation::end_us)->end_us;
+  const double span_ms = std::max(0.0, end_us - start_us) / 1000;
+  return {.first_operation = static_cast<std::size_t>(operations.data() - trace.operations.data()),
+          .operations = operations.size(),
+          .set_up = stretch.set_up,
+          .span_ms = span_ms,
+          .predicted_ms = span_ms};
+}
+
+void examine(Diagnosis& diagnosis, const trace::Trace& trace, const model::Card& card, Touches touches) {
+  const std::vector<model::Demand> demands = demands_of(trace, card);
+  std::vector<Step> steps = steps_of(trace, demands);
+  find_needs(steps, touches == Touches::guessed);
+
+  std::vector<Saving> savings;
+  std::optional<std::pair<Stretch, double>> longest;
+  bool more_after = false;
+  for (const Stretch& stretch : split_into_bursts(steps)) {
+    Burst& burst = diagnosis.bursts.emplace_back(burst_of(stretch, trace));
+    if (burst.set_up) continue;
+    const Program program = program_of(stretch.steps, trace, card);
+    diagnosis.span_ms += burst.span_ms;
+    diagnosis.floor_ms += std::min(burst.span_ms, floor_us(program) / 1000);
+    if (!longest || burst.span_ms > longest->second) longest = {stretch, burst.span_ms};
+
+    // The model gives the saving as a part of its own time, so what it gets wrong in both replays cancels.
+    Outcome outcome = try_fixes(program);
+    more_after |= outcome.more_after;
+    for (Gain& gain : outcome.gains) {
+      for (const Remedy& remedy : gain.remedies) burst.causes.push_back(remedy.cause);
+      const double ms = gain.saving * burst.span_ms;
+      burst.predicted_ms -= ms;
+      savings.push_back({std::move(gain), ms});
+    }
+  }
+  diagnosis.predicted_ms = diagnosis.span_ms;
+  const bool some_gain = !savings.empty();
+  add_findings(diagnosis, std::move(savings), touches);
+
+  if (diagnosis.findings.empty() && longest) {
+    diagnosis.verdict = verdict_on(program_of(longest->first.steps, trace, card), longest->second * 1000);
+    if (some_gain) diagnosis.notes.emplace_back("Some bursts could be faster, but by under 10% of the whole run.");
+  } else if (more_after) {
+    diagnosis.notes.emplace_back("Smaller causes will matter once these are fixed: explain the program again then.");
+  }
+}
+
+/// The rest relies on these orders, which a trace from a file need not have.
+void put_in_order(trace::Trace& trace) {
+  if (!std::ranges::is_sorted(trace.operations, {}, &trace::Operation::call)) {
+    std::ranges::stable_sort(trace.operations, {}, &trace::Operation::call);
+  }
+  std::ranges::stable_sort(trace.host_accesses, {}, &trace::HostAccess::before_call);
+  std::ranges::sort(trace.streams, {}, &trace::Stream::id);
+}
+
+}  // namespace
+
+Diagnosis diagnose(trace::Trace trace, const model::Card& card, const trace::Trace* simulated_run) {
+  Diagnosis diagnosis{.findings = faults_of(simulated_run != nullptr ? *simulated_run : trace)};
+  put_in_order(trace);
+  Touches touches = Touches::traced;
+  if (simulated_run != nullptr && borrow_touches(trace, *simulated_run)) {
+    touches = Touches::borrowed;
+  } else if (guess_touches(trace)) {
+    touches = Touches::guessed;
+  }
+  model::Card numbers = card;
+  numbers.sources.clear();  // Every replay copies the card.
+  examine(diagnosis, trace, numbers, touches);
+
+  if (std::ranges::any_of(trace.operations, &trace::Operation::estimated)) {
+    diagnosis.notes.emplace_back("The kernels' times are the simulator's estimates. A real card may differ widely.");
+  }
+  if (!trace.device.simulated && std::ranges::count(diagnosis.findings, Cause::pageable_memory, &Finding::cause) > 0) {
+    diagnosis.notes.push_back(fmt::format(
+        "Pinned copies are taken to run at {:.0f} GB/s: as this run's own did, or else as on the profile \"{}\".",
+        card.upload_gbps, card.name));
+  }
+  return diagnosis;
+}
+
+}  // namespace lab::diagnose

@@ -1,0 +1,289 @@
+/// @file
+/// The fixes that move work between streams, or issue it in another order.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <ranges>
+#include <tuple>
+#include <utility>
+
+#include "diagnose/fixes.hpp"
+
+namespace lab::diagnose {
+namespace {
+
+using trace::Action;
+using trace::default_stream;
+using trace::Kind;
+using trace::StreamId;
+
+/// No more than today's cards have work queues.
+constexpr StreamId new_streams = 8;
+
+StreamId unused_stream(const Program& program) {
+  return std::ranges::max(program.steps | std::views::transform(&Step::stream)) + 1;
+}
+
+bool is_marker(const Step& step) {
+  return step.action == Action::record_event || step.action == Action::wait_event ||
+         step.action == Action::allocate_async || step.action == Action::free_async;
+}
+
+/// Moves chosen steps from the default stream to that of the latest step whose result they use, or else of the first
+/// that uses theirs. The rest go to `otherwise`. Ids must still be indices.
+void join_partners(std::vector<Step>& steps, const std::vector<bool>& chosen, StreamId otherwise) {
+  const auto homeless = [&](const Step& step) { return chosen[step.id] && step.stream == default_stream; };
+  for (Step& step : steps | std::views::filter(homeless)) {
+    for (const Need& need : step.needs) {
+      if (!need.reuse && steps[need.step].stream != default_stream) step.stream = steps[need.step].stream;
+    }
+  }
+  std::vector<StreamId> wanted_in(steps.size(), otherwise);
+  for (Step& step : steps | std::views::reverse) {
+    if (homeless(step)) step.stream = wanted_in[step.id];
+    for (const Need& need : step.needs) {
+      if (!need.reuse && step.stream != default_stream && step.stream != otherwise) wanted_in[need.step] = step.stream;
+    }
+  }
+}
+
+std::string caution_for_moved(const Program& program, const std::vector<bool>& moved) {
+  return caution_for_streams(program, [&](const Step& a, const Step& b) { return moved[a.id] || moved[b.id]; });
+}
+
+enum class Order : std::uint8_t { breadth_first, depth_first };
+
+/// Sorts steps that the host issues in one go. They stay as they are if a step would come before one that it needs.
+void sort_window(std::span<Step> window, Order order) {
+  struct Progress {
+    int stream = 0;
+    int job = 0;  ///< Each upload after other work begins one.
+    int stage = 0;
+    bool uploading = true;
+  };
+  std::map<StreamId, Progress> streams;
+  std::map<StepId, std::array<int, 3>> keys;
+  for (const Step& step : window) {
+    Progress& at = streams.try_emplace(step.stream, Progress{static_cast<int>(streams.size())}).first->second;
+    if (step.is(Kind::upload) && !at.uploading) at = {at.stream, at.job + 1};
+    if (step.works()) ++at.stage, at.uploading = step.is(Kind::upload);
+    const std::array key = order == Order::breadth_first ? std::array{at.job, at.stage, at.stream}
+                                                         : std::array{at.job, at.stream, at.stage};
+    for (const Need& need : step.needs) {
+      if (const auto needed = keys.find(need.step); needed != keys.end() && needed->second > key) return;
+    }
+    keys[step.id] = key;
+  }
+  if (streams.size() > 1) std::ranges::stable_sort(window, {}, [&](const Step& step) { return keys[step.id]; });
+}
+
+Program reordered(Program program, Order order) {
+  const auto can_move = [](const Step& step) {
+    if (!step.host_needs.empty()) return false;
+    if (step.action == Action::other) return true;
+    return step.stream != default_stream && (step.action == Action::enqueue || step.action == Action::record_event);
+  };
+  for (auto begin = program.steps.begin(); begin != program.steps.end();) {
+    const auto end = std::find_if_not(begin, program.steps.end(), can_move);
+    sort_window({begin, end}, order);
+    begin = end == program.steps.end() ? end : end + 1;
+  }
+  return program;
+}
+
+/// Replaces `program` by its fastest order. @return that order, unless it is the present one.
+std::optional<Order> take_best_order(Program& program) {
+  std::optional<Order> best;
+  std::optional<double> best_us;
+  for (const Order order : {Order::breadth_first, Order::depth_first}) {
+    Program other = reordered(program, order);
+    if (std::ranges::equal(other.steps, program.steps, {}, &Step::id, &Step::id)) continue;
+    if (!best_us) best_us = replay_us(program);
+    if (const double other_us = replay_us(other); other_us < *best_us) {
+      std::tie(best, best_us, program) = std::tuple(order, other_us, std::move(other));
+    }
+  }
+  return best;
+}
+
+/// Whether uploads, then kernels, then downloads look like work on an array that could be done a part at a time.
+bool can_cut(std::span<const Step* const> job, int pieces) {
+  constexpr int most_kernels = 3;  // The more passes over the data, the less likely that each is element by element.
+  constexpr double shortest_us = 200;
+  int kernels = 0;
+  double work_us = 0;
+  for (const Step* step : job) {
+    work_us += step->work_us();
+    if (!step->is(Kind::kernel)) continue;
+    const trace::Operation& kernel = step->operations.front();
+    if (++kernels > most_kernels || std::cmp_less(kernel.shape.blocks, pieces) ||
+        kernel.name.find("gemm") != std::string_view::npos)
+      return false;
+  }
+  return kernels > 0 && std::cmp_less(kernels, job.size()) && work_us > shortest_us;
+}
+
+/// Appends the job in pieces. The last piece of each step keeps its id, so later steps wait for all of it.
+void append_pieces(std::span<const Step* const> job, int pieces, StepId& next_id, std::vector<Step>& out) {
+  for (int piece = 0; piece < pieces; ++piece) {
+    for (const Step* whole : job) {
+      Step step = *whole;
+      step.fraction /= pieces;
+      if (piece + 1 < pieces) step.id = next_id++;
+      std::erase_if(step.needs,
+                    [&](const Need& need) { return std::ranges::find(job, need.step, &Step::id) != job.end(); });
+      if (piece > 0) {
+        step.host_us = 0;
+        step.cost_us = {};
+        step.needs = {{out[out.size() - job.size()].id, true}};
+      }
+      if (whole != job.front()) step.needs.push_back({out.back().id});
+      out.push_back(std::move(step));
+    }
+  }
+}
+
+void cut_jobs(Program& program, int pieces) {
+  const auto stage_of = [](const Step& step) {
+    if (step.action != Action::enqueue) return 0;
+    return step.is(Kind::upload) ? 1 : step.is(Kind::kernel) ? 2 : step.is(Kind::download) ? 3 : 0;
+  };
+  std::vector<Step> out;
+  std::vector<const Step*> job;
+  auto next_id = static_cast<StepId>(program.steps.size());
+  const auto end_job = [&] {
+    append_pieces(job, can_cut(job, pieces) ? pieces : 0, next_id, out);
+    if (!can_cut(job, pieces))
+      std::ranges::transform(job, std::back_inserter(out), [](const Step* step) { return *step; });
+    job.clear();
+  };
+  for (const Step& step : program.steps) {
+    const bool passive = step.action == Action::other || step.action == Action::record_event;
+    const bool continues = job.empty() || passive || stage_of(step) >= stage_of(*job.back());
+    if (!continues || !step.host_needs.empty()) end_job();
+    if (stage_of(step) == 0) {
+      out.push_back(step);
+    } else {
+      job.push_back(&step);
+    }
+  }
+  end_job();
+  program.steps = std::move(out);
+}
+
+}  // namespace
+
+Change make_copies_async(Program& program) {
+  Change change;
+  std::vector<bool> moved(program.steps.size());
+  for (Step& step : program.steps) {
+    if (step.action != Action::blocking_copy || !step.works()) continue;
+    step.action = Action::enqueue;
+    moved[step.id] = true;
+    change.blamed.push_back({step.call, step.work_us()});
+  }
+  join_partners(program.steps, moved, default_stream);
+  change.caution =
+      caution_for_moved(program, moved) + caution_for_host(program, [&](const Step& copy) { return moved[copy.id]; });
+  return change;
+}
+
+Change leave_default_stream(Program& program) {
+  std::vector<Step>& steps = program.steps;
+  if (std::ranges::none_of(steps, [](const Step& step) { return step.works() && step.stream != default_stream; }))
+    return {};
+  Change change;
+  std::vector<bool> moved(steps.size());
+  for (const Step& step : steps) {
+    if (step.stream != default_stream || step.action == Action::blocking_copy || (!step.works() && !is_marker(step)))
+      continue;
+    moved[step.id] = true;
+    change.blamed.push_back({step.call, 1});
+  }
+  join_partners(steps, moved, unused_stream(program));
+  change.caution = caution_for_moved(program, moved);
+  return change;
+}
+
+Change reorder_issue(Program& program) {
+  const std::optional<Order> order = take_best_order(program);
+  if (!order) return {};
+  Change change{.fix = order == Order::breadth_first
+                           ? "Issue breadth-first: the first operation of every stream, then the second of every "
+                             "stream, and so on."
+                           : "Issue depth-first: all of one stream's chunk, then all of the next stream's."};
+  if (program.environment.max_connections > 0 && program.environment.max_connections < program.card.work_queues) {
+    change.fix += fmt::format(" Or unset CUDA_DEVICE_MAX_CONNECTIONS, which leaves only {} of the card's queues.",
+                              program.environment.max_connections);
+  }
+  for (const Step& step : program.steps) {
+    if (step.works()) change.blamed.push_back({step.call, step.work_us()});
+  }
+  return change;
+}
+
+void spread(Program& program, int pieces) {
+  if (pieces > 1) cut_jobs(program, pieces);
+  const StepId none = ~StepId{0};
+  const StreamId first = unused_stream(program);
+  std::array<StepId, new_streams> tails{};
+  tails.fill(none);
+  std::size_t chains = 0;
+  std::size_t chosen = 0;
+  for (Step& step : program.steps) {
+    // A wait for the old stream was a wait for everything.
+    if (step.is_sync()) step.action = Action::sync_device;
+    if (step.action == Action::blocking_copy || (!step.works() && !is_marker(step))) continue;
+    if (step.works()) {
+      chosen = new_streams;
+      for (const Need& need : step.needs) {
+        const std::size_t holder = std::ranges::find(tails, need.step) - tails.begin();
+        if (holder != new_streams && (pieces == 1 || !need.reuse)) chosen = holder;
+      }
+      if (chosen == new_streams) chosen = chains++ % new_streams;
+      tails.at(chosen) = step.id;
+    }
+    step.stream = first + chosen;
+  }
+  if (program.card.work_queues == 1 || program.environment.max_connections == 1) take_best_order(program);
+}
+
+Change add_streams(Program& program) {
+  constexpr double nearly_all = 0.9;
+  std::map<StreamId, double> work_us;
+  double total_us = 0;
+  for (const Step& step : program.steps) work_us[step.stream] += step.work_us(), total_us += step.work_us();
+  const auto busiest = *std::ranges::max_element(work_us, {}, [](const auto& entry) { return entry.second; });
+  if (busiest.second < nearly_all * total_us) return {};
+
+  Change change;
+  for (const Step& step : program.steps) {
+    if (step.works() && step.stream == busiest.first) change.blamed.push_back({step.call, step.work_us()});
+  }
+  // Cutting rests on an assumption, so it is advised only where the work as it stands leaves little to overlap.
+  constexpr int pieces = 8;
+  constexpr std::size_t few_steps = 16;
+  Program cut = change.blamed.size() <= few_steps ? program : Program{};
+  const double before_us = cut.steps.empty() ? 0 : replay_us(program);
+  spread(program);
+  if (!cut.steps.empty() && replay_us(program) > nearly_all * before_us) {
+    spread(cut, pieces);
+    if (cut.steps.size() > program.steps.size()) {
+      program = std::move(cut);
+      change.fix = fmt::format(
+          "Cut the data into about {} chunks, and give each chunk's upload, kernel and download a stream of its own.",
+          pieces);
+      change.assumption =
+          "Each chunk can be computed without the others. A kernel that looks across chunks would race.";
+    }
+  }
+  if (change.fix.empty()) change.caution = caution_for_streams(program, [](const Step&, const Step&) { return true; });
+  if (program.card.work_queues == 1) {
+    change.caution += "This card has one work queue, so the order of issue matters too: explain the result again. ";
+  }
+  return change;
+}
+
+}  // namespace lab::diagnose

@@ -1,0 +1,83 @@
+/// @file
+/// The program behind `./lab explain`: reads a trace file, and prints its timeline and findings.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+
+#include "diagnose/report.hpp"
+#include "trace/file.hpp"
+
+namespace {
+
+using namespace lab;
+using trace::Ending;
+
+constexpr int failed = 1;
+constexpr int bad_input = 2;
+
+struct Options {
+  std::string trace;
+  std::string simulated_run;
+  std::string card;
+  std::string json;
+  std::vector<std::string> notes;
+};
+
+int status_of(const diagnose::Report& report) {
+  const auto is_fault = [](const diagnose::Finding& finding) { return finding.cause >= diagnose::Cause::race; };
+  if (std::ranges::any_of(report.diagnosis.findings, is_fault)) return failed;
+  if (report.trace.ending == Ending::unsupported || report.trace.ending == Ending::too_long) return bad_input;
+  return report.trace.ending == Ending::finished ? 0 : failed;
+}
+
+/// Says how far the race check got. @return whether it covered the whole program.
+bool note_race_check(const trace::Trace& checked, bool separate_run, std::vector<std::string>& notes) {
+  const bool whole = checked.ending == Ending::finished || checked.ending == Ending::deadlock;
+  if (separate_run && !whole) {
+    notes.push_back(fmt::format("The program was not checked for races to its end: the simulated run stopped at {}. {}",
+                                describe(checked.ending_site), checked.ending_message));
+  }
+  return checked.races_checked && whole;
+}
+
+int explain(const Options& options) {
+  const trace::Trace trace = trace::read_trace(options.trace);
+  std::optional<trace::Trace> simulated;
+  if (!options.simulated_run.empty()) simulated = trace::read_trace(options.simulated_run);
+  std::optional<model::Card> profile;
+  if (!options.card.empty()) profile = model::load_card(options.card);
+
+  diagnose::Report report{
+      trace, diagnose::diagnose(trace, diagnose::card_for(trace, profile), simulated ? &*simulated : nullptr)};
+  std::vector<std::string>& notes = report.diagnosis.notes;
+  report.races_checked = note_race_check(simulated ? *simulated : trace, simulated.has_value(), notes);
+  notes.insert(notes.end(), options.notes.begin(), options.notes.end());
+
+  fmt::print("{}", format_text(report, trace::Style::of_terminal()));
+  if (!options.json.empty()) trace::write_file_atomically(options.json, format_json(report));
+  return status_of(report);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  Options options;
+  CLI::App app("Draws a trace and says why its work does not overlap.");
+  app.add_option("trace", options.trace, "The file that OVERLAP_LAB_TRACE named")->required();
+  app.add_option("--simulated-run", options.simulated_run, "The same program's simulated trace, for its races");
+  app.add_option("--card", options.card, "The profile to replay on, by name or file");
+  app.add_option("--json", options.json, "Also write the findings to this file");
+  app.add_option("--note", options.notes, "A sentence to add to the report")->allow_extra_args(false);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : bad_input;
+  }
+  return explain(options);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "lab: %s\n", error.what());
+  return bad_input;
+}

@@ -1,0 +1,155 @@
+#include "diagnose/needs.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <ranges>
+#include <tuple>
+
+namespace lab::diagnose {
+namespace {
+
+using trace::Action;
+using trace::Kind;
+using trace::Range;
+
+/// The recent past of some bytes.
+struct History {
+  std::optional<StepId> writer;  ///< None if it was the host, or nobody.
+  std::vector<StepId> readers;   ///< Since then.
+};
+
+/// All of memory, cut into pieces that each have one history.
+class Memory {
+ public:
+  /// The histories of exactly these bytes.
+  auto at(Range range) {
+    const auto begin = cut(range.begin);
+    return std::ranges::subrange(begin, cut(std::max(range.begin, range.end))) | std::views::values;
+  }
+
+  void overwrite(Range range, History history) {
+    if (range.end <= range.begin) return;
+    const auto begin = cut(range.begin);
+    pieces_.erase(std::next(begin), cut(range.end));
+    begin->second = std::move(history);
+  }
+
+  /// The two limits keep the cost of an access constant. What they forget is older than what they keep.
+  void read(Range range, StepId reader) {
+    constexpr std::size_t most_readers = 16;
+    constexpr std::size_t most_pieces = 256;
+    std::size_t pieces = 0;
+    std::optional<StepId> newest_writer;
+    for (History& history : at(range)) {
+      if (history.readers.size() == most_readers) history.readers.erase(history.readers.begin());
+      history.readers.push_back(reader);
+      newest_writer = std::max(newest_writer, history.writer);
+      ++pieces;
+    }
+    if (pieces > most_pieces) overwrite(range, {newest_writer, {reader}});
+  }
+
+ private:
+  std::map<std::uint64_t, History>::iterator cut(std::uint64_t address) {
+    const auto holder = std::prev(pieces_.upper_bound(address));
+    return holder->first == address ? holder : pieces_.emplace_hint(std::next(holder), address, holder->second);
+  }
+
+  std::map<std::uint64_t, History> pieces_{{0, {}}};  ///< By first address.
+};
+
+class NeedFinder {
+ public:
+  explicit NeedFinder(std::span<Step> steps) : steps_(steps) {}
+
+  void add(Step& step) {
+    for (const trace::HostAccess& access : step.host_accesses) add_host_access(step, access);
+    // An address that comes back from the allocator is a new buffer.
+    if (step.action == Action::allocate || step.action == Action::allocate_async || step.action == Action::pin) {
+      memory_.overwrite(step.call->memory, {});
+    }
+    if (step.is(Kind::upload)) classify_upload(step);
+    for (const trace::Operation& operation : step.operations) add_operation(step, operation);
+
+    std::erase_if(step.needs, [&](const Need& need) { return need.step == step.id; });
+    std::ranges::sort(step.needs, {}, [](const Need& need) { return std::tuple(need.step, need.reuse); });
+    step.needs.erase(std::ranges::unique(step.needs, {}, &Need::step).begin(), step.needs.end());
+    std::ranges::sort(step.host_needs);
+    step.host_needs.erase(std::ranges::unique(step.host_needs).begin(), step.host_needs.end());
+  }
+
+ private:
+  void add_host_access(Step& step, const trace::HostAccess& access) {
+    for (History& history : memory_.at(access.range)) {
+      // Once the host has waited for a step, it need not do so again.
+      if (history.writer && !steps_[*history.writer].read_by_host) {
+        step.host_needs.push_back(*history.writer);
+        steps_[*history.writer].read_by_host = !access.write;
+      }
+      if (access.write) std::ranges::copy(history.readers, std::back_inserter(step.host_needs));
+    }
+    if (access.write) memory_.overwrite(access.range, {});
+  }
+
+  void add_operation(Step& step, const trace::Operation& operation) {
+    for (const Range range : operation.reads) {
+      for (const History& history : memory_.at(range)) {
+        if (history.writer) step.needs.push_back({*history.writer});
+      }
+      memory_.read(range, step.id);
+    }
+    for (const Range range : operation.writes) {
+      for (const History& history : memory_.at(range)) {
+        if (history.writer) step.needs.push_back({*history.writer, true});
+        for (const StepId reader : history.readers) step.needs.push_back({reader, true});
+      }
+      memory_.overwrite(range, {step.id});
+    }
+  }
+
+  void classify_upload(Step& step) {
+    const std::vector<Range>& sources = step.operations.front().reads;
+    if (sources.size() != 1 || sources.front().end <= sources.front().begin) return;
+    const auto is_upload = [&](StepId reader) { return steps_[reader].is(Kind::upload); };
+    step.uploads_again = std::ranges::all_of(
+        memory_.at(sources.front()), [&](const History& past) { return std::ranges::any_of(past.readers, is_upload); });
+    step.carries_back = std::ranges::all_of(memory_.at(sources.front()), [&](const History& past) {
+      return past.writer && steps_[*past.writer].is(Kind::download) && is_still_on_card(steps_[*past.writer]);
+    });
+  }
+
+  /// Data whose buffer has been filled with something else was moved out to make room, which is no round trip. If
+  /// the buffer was freed first, the fix is simply to keep it.
+  bool is_still_on_card(const Step& download) {
+    const auto read_since_written = [&](const History& past) { return !past.writer || *past.writer < download.id; };
+    return std::ranges::all_of(download.operations.front().reads, [&](Range source) {
+      return std::ranges::all_of(memory_.at(source), [&](const History& past) {
+        return read_since_written(past) || std::ranges::none_of(steps_[*past.writer].needs, [&](const Need& need) {
+                 return need.step >= download.id;
+               });
+      });
+    });
+  }
+
+  std::span<Step> steps_;
+  Memory memory_;
+};
+
+}  // namespace
+
+void find_needs(std::span<Step> steps, bool guessed) {
+  NeedFinder finder(steps);
+  for (Step& step : steps) finder.add(step);
+  if (!guessed) return;
+  constexpr double clock_error_us = 2;
+  for (Step& step : steps) {
+    const auto ended_after = [&](StepId need, double time_us) {
+      return steps[need].end_us() > time_us + clock_error_us;
+    };
+    std::erase_if(step.needs, [&](Need need) { return ended_after(need.step, step.operations.front().start_us); });
+    std::erase_if(step.host_needs, [&](StepId need) { return ended_after(need, step.call->start_us); });
+  }
+}
+
+}  // namespace lab::diagnose

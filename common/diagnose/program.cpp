@@ -1,0 +1,155 @@
+#include "diagnose/program.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "diagnose/quantile.hpp"
+
+namespace lab::diagnose {
+namespace {
+
+using trace::Action;
+using trace::Kind;
+
+/// Takes from the front of `rest` the items that belong to calls up to `call`.
+template <class Item>
+std::span<const Item> take(std::span<const Item>& rest, std::size_t Item::* index, std::size_t call) {
+  const auto end = std::ranges::find_if(rest, [&](const Item& item) { return item.*index > call; });
+  const std::span<const Item> taken(rest.begin(), end);
+  rest = rest.subspan(taken.size());
+  return taken;
+}
+
+bool may_wait(const Step& step, const trace::Environment& environment) {
+  return step.is_sync() || step.action == Action::blocking_copy ||
+         std::ranges::any_of(step.operations, &trace::Operation::pageable) ||
+         (environment.launch_blocking && step.is(Kind::kernel));
+}
+
+/// Separates what each call cost from the time that it spent waiting for the card.
+void set_costs(std::span<Step> steps, const trace::Environment& environment) {
+  std::unordered_map<std::string_view, std::vector<double>> durations;
+  for (const Step& step : steps) durations[step.call->name].push_back(step.call->end_us - step.call->start_us);
+  std::unordered_map<std::string_view, double> usual_us;
+  for (auto& [name, all] : durations) usual_us[name] = quantile(std::move(all), 0.25);
+
+  double busy_until_us = 0;
+  for (Step& step : steps) {
+    const trace::Call& call = *step.call;
+    const double duration_us = std::max(0.0, call.end_us - call.start_us);
+    if (step.action == Action::free || step.action == Action::unpin) {
+      step.cost_us = std::clamp(call.end_us - busy_until_us, 0.0, duration_us);
+    } else if (!may_wait(step, environment)) {
+      // A real driver holds the host once about a thousand operations are queued.
+      const bool held = step.works() && busy_until_us > call.end_us && duration_us > 10 * usual_us[call.name];
+      step.cost_us = held ? std::max(0.0, usual_us[call.name]) : duration_us;
+    }
+    busy_until_us = std::max(busy_until_us, step.end_us());
+  }
+}
+
+}  // namespace
+
+double Step::work_us() const {
+  double sum = 0;
+  for (const trace::Operation& operation : operations) sum += operation.end_us - operation.start_us;
+  return sum * fraction;
+}
+
+double Step::end_us() const {
+  double last = 0;
+  for (const trace::Operation& operation : operations) last = std::max(last, operation.end_us);
+  return last;
+}
+
+void Step::remove() {
+  action = Action::other;
+  operations = {};
+  cost_us = 0;
+}
+
+std::vector<model::Demand> demands_of(const trace::Trace& trace, const model::Card& card) {
+  // A trace does not say how hard a kernel worked. Taking it to saturate every multiprocessor that has one of its
+  // blocks never promises too much from running kernels side by side.
+  std::vector<model::Demand> demands;
+  std::map<double, double> load_changes;
+  for (const trace::Operation& operation : trace.operations) {
+    const double share = std::min(1.0, static_cast<double>(operation.shape.blocks) / card.multiprocessors);
+    demands.push_back({std::max(0.0, operation.end_us - operation.start_us), share});
+    if (operation.kind != Kind::kernel) continue;
+    load_changes[operation.start_us] += share;
+    load_changes[operation.end_us] -= share;
+  }
+
+  // Kernels that shared the card took longer than they would alone. This clock runs at their pace.
+  std::map<double, double> progress;
+  double load = 0;
+  double clock_us = 0;
+  for (const auto& [time_us, change] : load_changes) {
+    if (!progress.empty()) clock_us += (time_us - progress.rbegin()->first) / std::max(1.0, load);
+    progress.emplace_hint(progress.end(), time_us, clock_us);
+    load += change;
+  }
+  for (std::size_t i = 0; i < demands.size(); ++i) {
+    const trace::Operation& operation = trace.operations[i];
+    if (operation.kind != Kind::kernel) continue;
+    demands[i].duration_us = std::max(0.0, progress[operation.end_us] - progress[operation.start_us]);
+  }
+  return demands;
+}
+
+std::vector<Step> steps_of(const trace::Trace& trace, std::span<const model::Demand> demands) {
+  std::vector<Step> steps;
+  std::span<const trace::Operation> operations = trace.operations;
+  std::span<const trace::HostAccess> accesses = trace.host_accesses;
+  double host_us = 0;
+  for (std::size_t i = 0; i < trace.calls.size(); ++i) {
+    const trace::Call& call = trace.calls[i];
+    const trace::Call* before = i == 0 ? nullptr : &trace.calls[i - 1];
+    const bool polling = before != nullptr && before->action == Action::query && before->name == call.name;
+    if (before != nullptr && !polling) host_us += std::max(0.0, call.start_us - before->end_us - before->recorder_us);
+    if (call.action == Action::query) continue;
+
+    Step step{.id = static_cast<StepId>(steps.size()),
+              .call = &call,
+              .action = call.action,
+              .stream = call.stream,
+              .operations = take(operations, &trace::Operation::call, i),
+              .host_accesses = take(accesses, &trace::HostAccess::before_call, i),
+              .host_us = std::exchange(host_us, 0)};
+    step.demands = demands.subspan(step.operations.data() - trace.operations.data(), step.operations.size());
+    // A query that succeeds at once has waited for nothing, and would not wait in a faster program either.
+    if (step.is_sync() && !polling && call.name.ends_with("Query")) step.action = Action::other;
+    if (step.works() && step.action > Action::launch_graph) step.action = Action::enqueue;
+    steps.push_back(std::move(step));
+  }
+  // The host reads its results after the last call too.
+  static const trace::Call exit;
+  steps.push_back({.id = static_cast<StepId>(steps.size()), .call = &exit, .host_accesses = accesses});
+  set_costs(steps, trace.environment);
+  return steps;
+}
+
+Program program_of(std::span<const Step> steps, const trace::Trace& trace, const model::Card& card) {
+  Program program{.card = card, .environment = trace.environment, .steps = {steps.begin(), steps.end()}};
+  const StepId first = steps.front().id;
+  std::set<trace::StreamId> used;
+  for (Step& step : program.steps) {
+    step.id -= first;
+    std::erase_if(step.needs, [&](const Need& need) { return need.step < first; });
+    std::erase_if(step.host_needs, [&](StepId need) { return need < first; });
+    for (Need& need : step.needs) need.step -= first;
+    for (StepId& need : step.host_needs) need -= first;
+    used.insert(step.stream);
+  }
+  for (const trace::StreamId id : used) {
+    const auto stream = std::ranges::lower_bound(trace.streams, id, {}, &trace::Stream::id);
+    if (stream != trace.streams.end() && stream->id == id && !stream->blocking) program.streams.push_back(*stream);
+  }
+  return program;
+}
+
+}  // namespace lab::diagnose

@@ -1,0 +1,26 @@
+/// @file
+/// A diagnosis for people, and for scripts.
+#pragma once
+
+#include <string>
+
+#include "diagnose/diagnose.hpp"
+#include "trace/timeline.hpp"
+#include "trace/trace.hpp"
+
+namespace lab::diagnose {
+
+/// A run and what was found in it.
+struct Report {
+  const trace::Trace& trace;
+  Diagnosis diagnosis;
+  bool races_checked = false;  ///< In this run, or in a simulated one of the same program.
+};
+
+/// The timeline of the longest bursts, then the findings, wrapped to the terminal's width.
+std::string format_text(const Report& report, const trace::Style& style);
+
+/// The file that `./lab explain --json` writes. docs/why-no-overlap.md lists its keys.
+std::string format_json(const Report& report);
+
+}  // namespace lab::diagnose

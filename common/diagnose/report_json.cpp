@@ -1,0 +1,74 @@
+#include <nlohmann/json.hpp>
+
+#include "diagnose/report.hpp"
+#include "trace/file.hpp"
+
+namespace lab::diagnose {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class Items, class Convert>
+Json list_of(const Items& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
+Json cause_json(Cause cause) { return name_of(cause); }
+
+Json place_json(const Place& place) {
+  return {{"file", text_or_null(place.site.file)},
+          {"line", place.site.file.empty() ? Json() : Json(place.site.line)},
+          {"call", text_or_null(place.call)},
+          {"count", place.count}};
+}
+
+Json finding_json(const Finding& finding) {
+  std::string message = finding.symptom + " " + finding.reason;
+  if (!finding.fix.empty()) message += " " + finding.fix;
+  if (!finding.assumption.empty()) message += " This assumes: " + finding.assumption;
+  Json json{{"cause", name_of(finding.cause)}};
+  json.update(place_json(finding.places.front()));
+  json.update({{"message", message},
+               {"saves_ms", finding.saves_ms},
+               {"together_with", list_of(finding.together_with, cause_json)},
+               {"symptom", finding.symptom},
+               {"reason", finding.reason},
+               {"fix", text_or_null(finding.fix)},
+               {"assumption", text_or_null(finding.assumption)},
+               {"lesson", lesson_of(finding.cause)},
+               {"places", list_of(finding.places, place_json)}});
+  return json;
+}
+
+Json burst_json(const Burst& burst) {
+  return {{"operations", burst.operations},
+          {"set_up", burst.set_up},
+          {"span_ms", burst.span_ms},
+          {"predicted_ms", burst.predicted_ms},
+          {"causes", list_of(burst.causes, cause_json)}};
+}
+
+}  // namespace
+
+std::string format_json(const Report& report) {
+  const Diagnosis& diagnosis = report.diagnosis;
+  const Json json{{"format", 1},
+                  {"device", {{"name", report.trace.device.name}, {"simulated", report.trace.device.simulated}}},
+                  {"ending", name_of(report.trace.ending)},
+                  {"ending_message", text_or_null(report.trace.ending_message)},
+                  {"races_checked", report.races_checked},
+                  {"span_ms", diagnosis.span_ms},
+                  {"predicted_ms", diagnosis.predicted_ms},
+                  {"floor_ms", diagnosis.floor_ms},
+                  {"findings", list_of(diagnosis.findings, finding_json)},
+                  {"verdict", text_or_null(diagnosis.verdict)},
+                  {"notes", diagnosis.notes},
+                  {"bursts", list_of(diagnosis.bursts, burst_json)}};
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace lab::diagnose

@@ -1,0 +1,166 @@
+#include "diagnose/touches.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "model/work.hpp"
+
+namespace lab::diagnose {
+namespace {
+
+using trace::Action;
+using trace::Kind;
+using trace::Operation;
+using trace::Range;
+
+void append(std::vector<Range>& to, const std::vector<Range>& ranges) {
+  to.insert(to.end(), ranges.begin(), ranges.end());
+}
+
+/// A kernel reads what was uploaded for it and writes what is downloaded after it. Both are looked for in its own
+/// stream first. Kernels of one stream are taken to depend on each other.
+void guess_kernel_touches(std::vector<Operation>& operations) {
+  std::map<trace::StreamId, std::vector<Range>> unread;
+  std::unordered_map<trace::StreamId, Operation*> last_in_stream;
+  Operation* last = nullptr;
+  for (Operation& operation : operations) {
+    if (operation.kind == Kind::download || operation.kind == Kind::device_copy) {
+      Operation* producer = last_in_stream.contains(operation.stream) ? last_in_stream[operation.stream] : last;
+      if (producer != nullptr) append(producer->writes, operation.reads);
+    }
+    if (operation.kind == Kind::download || operation.kind == Kind::host_function) continue;
+    if (operation.kind != Kind::kernel) {
+      append(unread[operation.stream], operation.writes);
+    } else if (!operation.touches_known) {
+      if (auto own = unread.extract(operation.stream)) {
+        operation.reads = std::move(own.mapped());
+      } else {
+        for (const auto& entry : std::exchange(unread, {})) append(operation.reads, entry.second);
+      }
+      // No real buffer lies this high, so one byte up there can stand for all that a stream's kernels share.
+      const std::uint64_t shared = (std::uint64_t{1} << 63U) + operation.stream;
+      operation.reads.push_back({shared, shared + 1});
+      operation.writes = {{shared, shared + 1}};
+      last = last_in_stream[operation.stream] = &operation;
+    }
+  }
+}
+
+/// The least time in which the host could have gone through a buffer.
+double touch_us(Range range) {
+  constexpr double host_gbps = 20;
+  return model::transfer_us(static_cast<double>(range.end - range.begin), host_gbps);
+}
+
+/// For each call, the host's own time before it, added up from the start.
+std::vector<double> host_clock_of(const trace::Trace& trace) {
+  std::vector<double> clock_us(trace.calls.size() + 1);
+  for (std::size_t i = 1; i < trace.calls.size(); ++i) {
+    const trace::Call& before = trace.calls[i - 1];
+    clock_us[i] = clock_us[i - 1] + std::max(0.0, trace.calls[i].start_us - before.end_us - before.recorder_us);
+  }
+  clock_us.back() = clock_us[trace.calls.size() - 1];
+  return clock_us;
+}
+
+/// The first call that starts after `operation` has ended.
+std::size_t call_after(const trace::Trace& trace, const Operation& operation) {
+  const auto later = trace.calls.begin() + static_cast<std::ptrdiff_t>(operation.call) + 1;
+  return std::ranges::lower_bound(later, trace.calls.end(), operation.end_us, {}, &trace::Call::start_us) -
+         trace.calls.begin();
+}
+
+/// The host is taken to have used a buffer wherever it had the time to, or where the program would be pointless if
+/// it had not.
+void guess_host_accesses(trace::Trace& trace) {
+  // Libraries spend some time of their own between a download and the upload of the same bytes.
+  constexpr double library_us = 500;
+  const std::vector<double> clock_us = host_clock_of(trace);
+  const auto host_us = [&](std::size_t from, std::size_t to) { return clock_us[to] - clock_us[from]; };
+  std::unordered_map<std::uint64_t, const Operation*> last_copy;  // By host address.
+  for (const Operation& copy : trace.operations) {
+    if ((copy.kind != Kind::upload && copy.kind != Kind::download) || copy.reads.empty() || copy.writes.empty())
+      continue;
+    const Range buffer = copy.kind == Kind::upload ? copy.reads.front() : copy.writes.front();
+    const Operation* earlier = std::exchange(last_copy[buffer.begin], &copy);
+    if (copy.kind == Kind::upload && earlier != nullptr) {
+      const double needed_us = touch_us(buffer) + (earlier->kind == Kind::download ? library_us : 0);
+      if (host_us(earlier->call, copy.call) >= needed_us) trace.host_accesses.push_back({copy.call, true, buffer});
+    }
+    if (copy.kind != Kind::download) continue;
+    if (earlier != nullptr && earlier->kind == Kind::download && call_after(trace, *earlier) <= copy.call) {
+      trace.host_accesses.push_back({call_after(trace, *earlier), false, buffer});
+    }
+    const std::size_t next = call_after(trace, copy);
+    const bool waited = trace.calls[next - 1].action != Action::enqueue || next - 1 == copy.call;
+    if (waited && host_us(next - 1, next) >= touch_us(buffer)) trace.host_accesses.push_back({next, false, buffer});
+  }
+  std::ranges::stable_sort(trace.host_accesses, {}, &trace::HostAccess::before_call);
+}
+
+bool is_wait(const trace::Call& call) {
+  return call.action == Action::sync_stream || call.action == Action::sync_event || call.action == Action::sync_device;
+}
+
+/// The calls that both cards record alike: those that issue work, and those that wait for it.
+std::vector<std::size_t> landmarks_of(const trace::Trace& trace) {
+  std::vector<bool> works(trace.calls.size());
+  for (const Operation& operation : trace.operations) {
+    if (operation.kind != Kind::host_function) works[operation.call] = true;
+  }
+  std::vector<std::size_t> landmarks;
+  for (std::size_t i = 0; i < trace.calls.size(); ++i) {
+    if (works[i] || is_wait(trace.calls[i])) landmarks.push_back(i);
+  }
+  return landmarks;
+}
+
+}  // namespace
+
+bool borrow_touches(trace::Trace& real, const trace::Trace& simulated) {
+  const auto same_work = [](const Operation& a, const Operation& b) { return a.kind == b.kind && a.bytes == b.bytes; };
+  const std::vector<std::size_t> theirs = landmarks_of(simulated);
+  std::vector<std::size_t> ours = landmarks_of(real);
+  if (!simulated.host_accesses_known || simulated.ending != trace::Ending::finished || ours.size() != theirs.size() ||
+      !std::ranges::equal(real.operations, simulated.operations, same_work) ||
+      !std::ranges::all_of(simulated.operations, &Operation::touches_known)) {
+    return false;
+  }
+  for (std::size_t i = 0; i < real.operations.size(); ++i) {
+    real.operations[i].touches_known = true;
+    real.operations[i].reads = simulated.operations[i].reads;
+    real.operations[i].writes = simulated.operations[i].writes;
+  }
+
+  // From here on, addresses are the simulated run's, those of allocations too.
+  auto allocation = simulated.calls.begin();
+  for (trace::Call& call : real.calls) {
+    call.memory = {};
+    if (call.action != Action::allocate && call.action != Action::allocate_async && call.action != Action::pin)
+      continue;
+    allocation = std::ranges::find(allocation, simulated.calls.end(), call.action, &trace::Call::action);
+    if (allocation != simulated.calls.end()) call.memory = (allocation++)->memory;
+  }
+
+  ours.push_back(real.calls.size());
+  real.host_accesses_known = true;
+  real.host_accesses = simulated.host_accesses;
+  for (trace::HostAccess& access : real.host_accesses) {
+    // Right after the same landmark, where the host's time for it is too.
+    const auto passed = std::ranges::lower_bound(theirs, access.before_call) - theirs.begin();
+    access.before_call = passed == 0 ? 0 : ours[passed - 1] + 1;
+  }
+  return true;
+}
+
+bool guess_touches(trace::Trace& trace) {
+  if (trace.operations.empty()) return false;
+  const bool kernels_known = std::ranges::all_of(trace.operations, &Operation::touches_known);
+  if (!kernels_known) guess_kernel_touches(trace.operations);
+  if (!trace.host_accesses_known) guess_host_accesses(trace);
+  return !kernels_known || !trace.host_accesses_known;
+}
+
+}  // namespace lab::diagnose

@@ -1,0 +1,133 @@
+#include "diagnose/verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "diagnose/causes.hpp"
+#include "diagnose/experiment.hpp"
+
+namespace lab::diagnose {
+namespace {
+
+using trace::Kind;
+
+/// The time that each engine needs with the card to itself.
+struct Load {
+  double upload_us = 0;
+  double download_us = 0;
+  double link_us = 0;  ///< Both directions, overlapped as far as the card allows.
+  double kernels_us = 0;
+  double filling_kernels_us = 0;  ///< Those with a block on every multiprocessor.
+};
+
+Load load_of(const Program& program) {
+  const model::Card& card = program.card;
+  Load load;
+  std::array<double, 2> bytes{};
+  double longest_us = 0;
+  for (const Step& step : program.steps) {
+    for (std::size_t i = 0; i < step.operations.size(); ++i) {
+      const Kind kind = step.operations[i].kind;
+      const auto [duration_us, share] = step.demands[i];
+      if (kind == Kind::upload || kind == Kind::download) {
+        bytes.at(kind == Kind::upload ? 0 : 1) += static_cast<double>(step.operations[i].bytes);
+      } else if (kind == Kind::kernel) {
+        load.kernels_us += duration_us * share;
+        load.filling_kernels_us += share == 1 ? duration_us : 0;
+        longest_us = std::max(longest_us, duration_us);
+      }
+    }
+  }
+  load.kernels_us = std::max(load.kernels_us, longest_us);
+  const auto one_way_us = [&](double up, double down) {
+    return model::transfer_us(up, card.upload_gbps) + model::transfer_us(down, card.download_gbps);
+  };
+  load.upload_us = one_way_us(bytes[0], 0);
+  load.download_us = one_way_us(0, bytes[1]);
+  const double both = card.copy_engines > 1 ? std::min(bytes[0], bytes[1]) : 0;
+  load.link_us = model::transfer_us(both, card.duplex_gbps) + one_way_us(bytes[0] - both, bytes[1] - both);
+  return load;
+}
+
+/// What a change that no cause names would save, as a part of the span.
+double saving_with_more_streams(const Program& program, int pieces) {
+  Program changed = program;
+  spread(changed, pieces);
+  return 1 - (replay_us(changed) / replay_us(program));
+}
+
+double saving_with_more_buffers(const Program& program) {
+  Program changed = program;
+  std::size_t reused = 0;
+  for (Step& step : changed.steps) reused += std::erase_if(step.needs, [](const Need& need) { return need.reuse; });
+  if (reused == 0) return 0;
+  double saving = 0;
+  for (const Gain& gain : try_fixes(changed).gains) saving += gain.saving;
+  return saving;
+}
+
+std::string what_the_card_allows(const Program& program, const Load& load, double span_us) {
+  const auto matters = [&](double us) { return us >= least_saving * span_us; };
+  std::string text;
+  if (program.card.copy_engines == 1 && matters(load.upload_us) && matters(load.download_us)) {
+    text += " The card has one copy engine, so uploads and downloads must take turns.";
+  }
+  if (load.kernels_us > 0 && !matters(load.kernels_us) && load.link_us > span_us / 2) {
+    text += fmt::format(" The kernel is too short to hide anything: {} in all, beside {} of copies.",
+                        format_time(load.kernels_us / 1000), format_time(load.link_us / 1000));
+  }
+  if (!matters(span_us - load.filling_kernels_us)) {
+    text += " Each kernel already fills the card, so running two at once would only slow both.";
+  }
+  return text;
+}
+
+std::string what_the_program_allows(const Program& program, double span_us) {
+  const auto time_after = [&](double saving) { return format_time((1 - saving) * span_us / 1000); };
+  if (const double saving = saving_with_more_buffers(program); saving > least_saving) {
+    return fmt::format(
+        " Each piece of work overwrites a buffer of the one before, so overlapping them as they are would be a race. "
+        "With separate buffers for each of several streams, it could take {}.",
+        time_after(saving));
+  }
+  if (const double saving = saving_with_more_streams(program, 1); saving > least_saving) {
+    return fmt::format(" Its streams overlap, but too few to keep every engine busy. With more, it could take {}.",
+                       time_after(saving));
+  }
+  if (const double saving = saving_with_more_streams(program, 4); saving > least_saving) {
+    return fmt::format(
+        " Engines stand idle while the pipeline fills and drains. If the data can be cut into more and smaller chunks, "
+        "it could take {}.",
+        time_after(saving));
+  }
+  if (std::ranges::any_of(program.steps, [](const Step& step) { return !step.host_needs.empty(); })) {
+    return " The host uses each result, or refills each buffer, before it issues more, so its waits are needed.";
+  }
+  double host_us = 0;
+  for (const Step& step : std::span(program.steps).subspan(1)) host_us += step.host_us + step.cost_us.value_or(0);
+  if (host_us > span_us / 2)
+    return " The host's own work and calls take most of the time, and the card waits for them.";
+  return " The rest is work that needs the result of the work before it, and the fixed cost of each operation.";
+}
+
+}  // namespace
+
+double floor_us(const Program& program) {
+  const Load load = load_of(program);
+  return std::max(load.link_us, load.kernels_us);
+}
+
+std::string verdict_on(const Program& program, double span_us) {
+  const double share = span_us > 0 ? std::min(1.0, floor_us(program) / span_us) : 1;
+  const std::string limits = what_the_card_allows(program, load_of(program), span_us);
+  if (share >= 1 - least_saving) {
+    return fmt::format("It is at its floor: the busiest engine alone needs {:.0f}% of this time.{}", 100 * share,
+                       limits);
+  }
+  return fmt::format("It reaches {:.0f}% of its floor.{}{}", 100 * share, limits,
+                     what_the_program_allows(program, span_us));
+}
+
+}  // namespace lab::diagnose
