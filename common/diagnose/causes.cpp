@@ -115,8 +115,8 @@ std::string one_line(const Finding& finding) {
   if (finding.cause >= Cause::race) return finding.reason;
   std::string partners;
   for (const Cause cause : finding.together_with) partners += fmt::format(" and {}", name_of(cause));
-  return fmt::format("{} Fixing {}{} would save {}.", finding.symptom, describe(finding.places.front()), partners,
-                     format_time(finding.saves_ms));
+  return fmt::format("{}{} at {}, costing {}. {}", name_of(finding.cause), partners, describe(finding.places.front()),
+                     format_time(finding.saves_ms), finding.symptom);
 }
 
 }  // namespace lab::diagnose

@@ -89,7 +89,7 @@ model::Card card_for(const trace::Trace& trace, std::optional<model::Card> profi
 /// made the same calls, the memory that kernels and the host touched.
 Diagnosis diagnose(trace::Trace trace, const model::Card& card, const trace::Trace* simulated_run = nullptr);
 
-/// A finding as a line to print under slow code: its symptom, where, and the predicted saving.
+/// A finding as a line to print under slow code: its cause, where, the predicted saving and the symptom.
 std::string one_line(const Finding& finding);
 
 }  // namespace lab::diagnose

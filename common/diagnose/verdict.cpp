@@ -109,6 +109,13 @@ std::string what_the_program_allows(const Program& program, double span_us) {
   for (const Step& step : std::span(program.steps).subspan(1)) host_us += step.host_us + step.cost_us.value_or(0);
   if (host_us > span_us / 2)
     return " The host's own work and calls take most of the time, and the card waits for them.";
+  const auto in_another_stream = [&](const Step& step) {
+    return step.works() && step.stream != program.steps.front().stream;
+  };
+  if (std::ranges::any_of(program.steps, in_another_stream)) {
+    return " Its streams already overlap what they can: the rest is filling and draining the pipeline, and the fixed "
+           "cost of each operation.";
+  }
   return " The rest is work that needs the result of the work before it, and the fixed cost of each operation.";
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "diagnose/diagnose.hpp"
 #include "harness/device.hpp"
 #include "harness/error.hpp"
 #include "harness/statistics.hpp"
@@ -144,6 +145,14 @@ Samples floor_of(const std::vector<Entry>& entries) {
   return floor;
 }
 
+/// The largest cause of slowness in a variant's trace, if there is one.
+std::optional<Why> why_of(const trace::Trace& trace) {
+  const diagnose::Diagnosis diagnosis = diagnose::diagnose(trace, diagnose::card_for(trace));
+  if (diagnosis.findings.empty()) return std::nullopt;
+  const diagnose::Finding& largest = diagnosis.findings.front();
+  return Why{std::string(name_of(largest.cause)), one_line(largest)};
+}
+
 void summarise(const std::vector<Entry>& entries, ExperimentResult& experiment) {
   References references;
   for (const Entry& entry : entries) {
@@ -163,6 +172,7 @@ void summarise(const std::vector<Entry>& entries, ExperimentResult& experiment) 
     result.issue_ms = median(entry.issue_ms);
     if (entry.variant->expected_ms) result.expected_ms = entry.variant->expected_ms(references);
     if (!result.counts()) continue;
+    if (result.trace) result.why = why_of(*result.trace);
     if (baseline.result->counts()) result.speedup = paired_ratio(baseline.total_ms, entry.total_ms);
     if (!floor.empty()) result.of_floor = paired_ratio(floor, entry.total_ms);
     for (const Entry& other : entries) {

@@ -12,12 +12,12 @@ harness_lib = static_library(
   'results.cpp',
   'statistics.cpp',
   'units.cpp',
-  dependencies: [model_dep, cli11_dep, fmt_dep, json_dep],
+  dependencies: [diagnose_dep, cli11_dep, fmt_dep, json_dep],
 )
 # The host's reference products are the slowest check in the course, and gain most from vectorising.
 matrix_lib = static_library('matrix', 'matrix.cpp', include_directories: common_include, dependencies: fmt_dep,
                             override_options: ['optimization=3'])
-harness_dep = declare_dependency(link_with: [harness_lib, matrix_lib], dependencies: model_dep)
+harness_dep = declare_dependency(link_with: [harness_lib, matrix_lib], dependencies: diagnose_dep)
 
 if is_variable('sim_rewrite')
   harness_sim_dep = declare_dependency(
