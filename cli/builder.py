@@ -14,7 +14,7 @@ from pathlib import Path
 from cli import install, needs, ui
 from cli.errors import LabError, MachineError
 from cli.files import lock, write_atomically
-from cli.machine import GET_TOOLKIT, find_toolkit, this_machine
+from cli.machine import GET_TOOLKIT, Machine, find_toolkit, this_machine
 from cli.paths import ROOT, STATE
 
 NINJA_STATUS = re.compile(r"\[(\d+)/(\d+)\] ")
@@ -26,6 +26,17 @@ class BuildError(LabError):
 
 def cores() -> int:
     return len(os.sched_getaffinity(0))
+
+
+def choose_arch(machine: Machine, before: str | None) -> str:
+    """Keep the earlier choice, perhaps a login node's, unless the cards here cannot run it."""
+    oldest = min((gpu.arch for gpu in machine.gpus), default=None)
+    if oldest is None or machine.toolkit is None:
+        return before or "auto"
+    if before and not (before.isdecimal() and int(before) > oldest):
+        return before
+    # A card newer than the toolkit runs the PTX of the newest that the toolkit knows.
+    return str(max((arch for arch in machine.toolkit.archs if arch <= oldest), default=oldest))
 
 
 class Builder:
@@ -101,18 +112,8 @@ class Builder:
         return {
             "cuda": "enabled",
             "tests": tests,
-            "gpu_arch": self._arch or self._choose_arch(before.get("gpu_arch")),
+            "gpu_arch": self._arch or choose_arch(this_machine(), before.get("gpu_arch")),
         }
-
-    def _choose_arch(self, before: str | None) -> str:
-        """Keep the earlier choice, perhaps a login node's, unless the cards here cannot run it."""
-        oldest = min((gpu.arch for gpu in this_machine().gpus), default=None)
-        if oldest is None or self._toolkit is None:
-            return before or "auto"
-        if before and not (before.isdecimal() and int(before) > oldest):
-            return before
-        # A card newer than the toolkit runs the PTX of the newest that the toolkit knows.
-        return str(max((arch for arch in self._toolkit.archs if arch <= oldest), default=oldest))
 
     def _run_ninja(self, targets: Sequence[str], label: str) -> None:
         messages = []

@@ -55,4 +55,9 @@ def find_lesson(query: str, root: Path = ROOT) -> Lesson:
 
 def find_lessons(queries: list[str]) -> list[Lesson]:
     """Find the lessons named, each once and in the order given; with none named, all of them."""
-    return list(dict.fromkeys(map(find_lesson, queries))) or all_lessons()
+    lessons = list(dict.fromkeys(map(find_lesson, queries))) or all_lessons()
+    listed = (ROOT / "lessons" / "meson.build").read_text(encoding="utf-8", errors="replace")
+    for lesson in lessons:
+        if lesson.name not in listed:
+            raise UsageError(f"{lesson.name} cannot be built yet: add it to the list in lessons/meson.build")
+    return lessons

@@ -11,6 +11,7 @@ import time
 import pytest
 from sample_results import sample
 
+from cli.lessons import find_lesson
 from cli.paths import ROOT
 
 NAMES = ["01-slow-start", "02-middle", "03-last-start"]
@@ -106,6 +107,12 @@ def test_a_lesson_that_does_not_build_does_not_stop_the_others(run, course):
     assert "end of 03-last-start" in done.stdout
 
 
+def test_a_new_lesson_that_meson_does_not_know_gets_the_fix(run, course):
+    shutil.copytree(course / "lessons" / "02-middle", course / "lessons" / "11-mine")
+    done = run(11)
+    assert done.returncode == 2 and "add it to the list in lessons/meson.build" in done.stderr
+
+
 def test_a_bad_lesson_option_is_reported_once(run):
     refuse = "echo bad size >&2; exit 2"
     done = run(DO_1=refuse, DO_2=refuse, DO_3=refuse)
@@ -172,6 +179,4 @@ def test_bad_input_gets_one_line_before_anything_is_built(run, course, words, st
 
 @pytest.mark.parametrize("word", ["2", "02", "middle", "MID", "02-middle", "lessons/02-middle/"])
 def test_a_lesson_has_many_names(course, word):
-    from cli.lessons import find_lesson
-
     assert find_lesson(word, course).name == "02-middle"

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from cli import cards, install, needs
+from cli.builder import choose_arch
 from cli.commands import COMMANDS
 from cli.commands.build import checked_arch
 from cli.commands.test import count_outcomes
@@ -56,6 +57,44 @@ def test_an_unusable_card_is_announced_with_its_fix(monkeypatch, capsys, here, c
     assert "Your Some Card cannot be used" in said and cause in said and fix in said
     with pytest.raises(MachineError, match=fix):
         choose(monkeypatch, here, real=True)
+
+
+STAND_IN_DRIVER = """
+#include <cstring>
+extern "C" {
+int cuInit(unsigned) { return 0; }
+int cuDriverGetVersion(int* version) { *version = 11040; return 0; }
+int cuDeviceGetCount(int* count) { *count = 1; return 0; }
+int cuDeviceGet(int* device, int ordinal) { *device = ordinal; return 0; }
+int cuDeviceGetName(char* name, int, int) { std::strcpy(name, "[bold]Card"); return 0; }
+int cuDeviceGetAttribute(int* value, int attribute, int) { *value = attribute == 75 ? 8 : 6; return 0; }
+}
+"""
+
+
+def test_doctor_reads_the_driver_and_nvcc(lab, tmp_path):
+    compile_driver = [*needs.compiler(), "-shared", "-fPIC", "-o", tmp_path / "libcuda.so.1", "-x", "c++", "-"]
+    subprocess.run(compile_driver, input=STAND_IN_DRIVER, text=True, check=True)
+    (tmp_path / "nvcc").write_text("#!/bin/sh\necho 'Copyright 2005-2025. release 12.9, V12.9.86 compute_86'\n")
+    (tmp_path / "nvcc").chmod(0o755)
+    done = lab("doctor", env={"LD_LIBRARY_PATH": str(tmp_path), "CUDACXX": str(tmp_path / "nvcc")})
+    assert done.returncode == 0 and "[bold]Card (sm_86)" in done.stdout
+    assert "the driver is too old: it runs up to CUDA 11.4, and nvcc is CUDA 12.9" in done.stdout
+
+
+@pytest.mark.gpu
+def test_doctor_saves_a_profile_of_the_real_card_that_the_simulator_takes(lab):
+    assert lab("doctor", "--save-card", "my card.json").returncode == 0
+    done = lab("doctor", "--sim", "my card.json")
+    assert done.returncode == 0 and "simulated" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("card", "before", "chosen"),
+    [(90, None, "90"), (86, None, "80"), (90, "80", "80"), (80, "90", "80"), (None, "90", "90"), (None, None, "auto")],
+)
+def test_a_login_nodes_architecture_is_kept_unless_the_card_cannot_run_it(card, before, chosen):
+    assert choose_arch(machine(arch=card) if card else machine(driver=None), before) == chosen
 
 
 def test_doctor_with_no_usable_card_says_why_and_saves_no_profile(lab, tmp_path):
