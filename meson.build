@@ -34,7 +34,7 @@ if have_cuda
   endif
   add_project_arguments(arch == '' ? [] : ['-arch=' + arch], '-Xcompiler=-Wno-missing-field-initializers',
                         language: 'cuda')
-  cuda_dep = dependency('cuda', modules: ['cudart'], include_type: 'system')
+  cuda_dep = dependency('cuda', include_type: 'system')
   cublas_dep = dependency('cuda', modules: ['cublas'], include_type: 'system')
 endif
 

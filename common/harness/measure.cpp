@@ -1,7 +1,6 @@
 #include "harness/measure.hpp"
 
 #include <algorithm>
-#include <memory>
 
 #include "diagnose/diagnose.hpp"
 #include "harness/device.hpp"
@@ -65,6 +64,10 @@ Elapsed run(Entry& entry) {
 }
 
 trace::Trace run_traced(Entry& entry, Elapsed* elapsed = nullptr) {
+  if (!backend::simulated()) {  // The first calls that CUPTI sees are slow, and starting again discards them.
+    backend::start_trace();
+    run(entry);
+  }
   backend::start_trace();
   const Elapsed taken = run(entry);
   if (elapsed != nullptr) *elapsed = taken;
@@ -124,7 +127,6 @@ int time_and_trace(std::vector<Entry>& entries, const Pass& pass) {
   for (Entry& entry : entries) {
     Elapsed elapsed;
     if (pass.traces && entry.result != nullptr) {
-      if (!backend::simulated()) run_traced(entry);  // The first traced run pays for CUPTI's buffers.
       entry.result->trace = run_traced(entry, &elapsed);
     } else if (backend::simulated()) {
       elapsed = run(entry);
