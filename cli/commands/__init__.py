@@ -17,6 +17,7 @@ COMMANDS = {
     "list": Command("list the lessons", TERMINAL),
     "plot": Command("remake the figures from results files, and compare cards"),
     "doctor": Command("check the tools and the card"),
+    "docs": Command("build the course's site"),
     "test": Command("run the course's own tests"),
     "build": Command("install and compile now, for a later run with no network"),
 }

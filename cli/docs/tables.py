@@ -1,0 +1,93 @@
+"""Recorded results as Markdown tables. Each caption names the card, and says whether it was measured or simulated."""
+
+from collections.abc import Sequence
+
+from cli.docs.markdown import code, escape, table
+from cli.docs.recorded import Json, Recording, chosen
+from cli.errors import UsageError
+from plots.results import Variant
+from plots.style import format_number, format_speedup, format_time
+from plots.sweep import format_value
+
+
+def _time(ms: float | None) -> str:
+    return "" if ms is None else format_time(ms)
+
+
+def _fact(fact: Json) -> str:
+    value = fact["value"]
+    return escape(f"{f'{value:,.0f}' if value == int(value) else format_number(value)} {fact.get('unit', '')}")
+
+
+def _remark(variant: Variant, earlier: Sequence[Variant]) -> str:
+    tied = [other.name for other in earlier if other.name in variant.tied_with and not other.fault]
+    return escape(variant.fault) or (f"tied with {code(tied[0])}" if tied else "")
+
+
+def experiment_table(recording: Recording, name: str, variants: Sequence[str]) -> str:
+    index = recording.experiment(name)
+    experiment, details = recording.results.experiments[index], recording.document["experiments"][index]
+    repeats, rounds = details.get("repeats"), details.get("rounds", 1)
+    places = chosen([variant.name for variant in experiment.variants], variants)
+    rows: list[list[str]] = []
+    for place in places:
+        variant, more = experiment.variants[place], details["variants"][place]
+        rows.append(
+            [
+                code(variant.name),
+                _time(variant.median_ms) + (f" ±{variant.spread:.1%}" if variant.spread >= 0.0005 else ""),
+                _time(variant.median_ms / repeats["count"]) if repeats and variant.median_ms else "",
+                format_speedup(variant.speedup) if variant.speedup else "",
+                f"{variant.of_floor:.0%}" if variant.of_floor else "",
+                _time(more.get("expected_ms")),
+                _time(more.get("issue_ms")),
+                _remark(variant, [experiment.variants[earlier] for earlier in places[: len(rows)]]),
+            ]
+        )
+    each = f"per {escape(repeats['name'])}" if repeats else ""
+    headings = ["variant", "median", each, "speed-up", "of floor", "expected", "host held", "note"]
+
+    caption = f"**{escape(str(recording.results.device))}.** {escape(experiment.summary)}"
+    caption += f" Medians of {rounds} rounds." if rounds > 1 else ""
+    caption += f" Speed-ups are over {code(experiment.variants[0].name)}." if 0 not in places else ""
+    beside = [f"{escape(other['name'])}: {_time(other['median_ms'])}" for other in details.get("references", [])]
+    beside += [f"**floor: {_time(experiment.floor_ms)}**"] if experiment.floor_ms else []
+    beside += [f"{escape(fact['name'])}: {_fact(fact)}" for fact in details.get("facts", [])]
+    parts = [caption.strip(), table(headings, rows, text_columns=["note"])]
+    return "\n\n".join(parts + ([f"In the same run, {'; '.join(beside)}."] if beside else []))
+
+
+def _cell(variant: Variant | None, *, baseline: bool) -> str:
+    if variant is None or variant.fault:
+        return escape(variant.fault.partition(":")[0]) if variant else ""
+    speedup = f" ({format_speedup(variant.speedup)})" if variant.speedup and not baseline else ""
+    return _time(variant.median_ms) + speedup
+
+
+def sweep_table(recording: Recording, experiment: str, option: str, variants: Sequence[str]) -> str:
+    sweep = recording.results.sweeps[recording.sweep(experiment, option)]
+    every = list(dict.fromkeys(variant.name for _, point in sweep.points for variant in point.variants))
+    names = [every[place] for place in chosen(every, variants)]
+    rows = []
+    for value, point in sweep.points:
+        by_name = {variant.name: variant for variant in point.variants}
+        cells = [_cell(by_name.get(name), baseline=name == every[0]) for name in names]
+        rows.append([format_value(value, sweep.unit), *cells, _time(point.floor_ms)])
+    unit = f" ({sweep.unit})" if sweep.unit not in ("", "bytes", option) else ""
+    caption = f"**{escape(str(recording.results.device))}.** Median time as {code('--' + option)} varies"
+    caption += f", and speed-up over {code(every[0])}." if names != every[:1] else "."
+    return f"{caption}\n\n{table([escape(option + unit), *map(code, names), 'floor'], rows)}"
+
+
+def demonstration_tables(recording: Recording, numbers: Sequence[str]) -> str:
+    """Show the demonstrations with these numbers, counted from 1, or all of them."""
+    shown = recording.document.get("demonstrations", [])
+    known = [str(number) for number in range(1, len(shown) + 1)]
+    if not shown or not set(numbers) <= set(known):
+        raise UsageError(f"{recording.path.name} has {len(shown)} demonstrations")
+    parts = []
+    for demonstration in (shown[int(number) - 1] for number in numbers or known):
+        parts.append(f"**{escape(str(recording.results.device))}.** {escape(demonstration['summary'])}")
+        if facts := demonstration.get("facts"):
+            parts.append(table(["what", "value"], [[escape(fact["name"]), _fact(fact)] for fact in facts]))
+    return "\n\n".join(parts)
