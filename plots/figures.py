@@ -1,5 +1,6 @@
 """Which figures a set of results has, and what each is called."""
 
+import re
 from collections.abc import Iterator
 
 from matplotlib.figure import Figure
@@ -12,7 +13,9 @@ from plots.timeline import timeline_figure
 
 def _title(results: Results, experiment: str) -> str:
     several = len({e.name for e in results.experiments} | {sweep.experiment for sweep in results.sweeps}) > 1
-    return f"{results.title}: {experiment}" if several else results.title
+    number = re.match(r"0?([0-9]+)-", results.lesson)
+    title = f"Lesson {number[1]}: {results.title}" if number and results.title != results.lesson else results.title
+    return f"{title} ({experiment})" if several and not results.lesson.endswith(experiment) else title
 
 
 def figures_of(results: Results) -> Iterator[tuple[str, Figure]]:

@@ -1,7 +1,9 @@
 """Speed-up bars: of one card with its spread and floor, or of several cards side by side."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -28,18 +30,19 @@ def _scale(axes: Axes, experiments: Sequence[Experiment]) -> None:
     axes.xaxis.set_major_formatter("{x:g}×")
     baselines = {experiment.variants[0].name for experiment in experiments}
     baseline = style.shorten(baselines.pop(), 3) if len(baselines) == 1 else "each card's first variant"
-    axes.set_xlabel(f"speed-up over {baseline}")
+    whiskers = any(variant.spread for experiment in experiments for variant in experiment.variants)
+    axes.set_xlabel(f"speed-up over {baseline}" + (" (whiskers: spread)" if whiskers else ""))
 
 
-def _bar(page: Page, axes: Axes, variant: Variant, y: float, height: float, colour: str) -> None:
+def _bar(page: Page, axes: Axes, variant: Variant, y: float, height: float, **look: Any) -> None:
     """Draw a bar with its spread, or say in its place why the variant has none."""
     if variant.speedup is None:
         left = axes.get_position().x0 * WIDTH + 0.05
         reason = style.shorten(f"✗ {variant.fault or 'no sound baseline'}", WIDTH - MARGIN - left, SMALL)
         page.text(left, y, reason, size=SMALL, color=style.WARNING, bbox={"color": "white", "pad": 1})
         return
-    axes.barh(y, variant.speedup, height, color=colour)
-    if variant.spread >= 0.001:
+    axes.barh(y, variant.speedup, height, edgecolor="white", **look)
+    if variant.spread > 0:
         axes.errorbar(variant.speedup, y, xerr=variant.speedup * variant.spread, color=style.INK, capsize=4)
 
 
@@ -75,8 +78,9 @@ def speedup_figure(title: str, device: Device, experiment: Experiment) -> Figure
         y = top + pitch * (index + 0.5)
         page.text(MARGIN, y - (0.11 if remark else 0), style.shorten(variant.name, names_width))
         page.text(MARGIN, y + 0.13, style.shorten(remark, names_width, SMALL), size=SMALL, color=style.MUTED)
-        gains_nothing = index == 0 or variants[0].name in variant.tied_with
-        _bar(page, axes, variant, y, 0.4, style.GREY if gains_nothing else style.BLUE)
+        tied = index == 0 or variants[0].name in variant.tied_with
+        colour = style.GREY if tied else style.BLUE if (variant.speedup or 0) > 1 else style.ORANGE
+        _bar(page, axes, variant, y, 0.4, color=colour)
         if not variant.fault and variant.median_ms is not None:
             speedup = "" if variant.speedup is None else style.format_speedup(variant.speedup)
             row(y, speedup, style.format_time(variant.median_ms), f"{variant.of_floor:.0%}" if variant.of_floor else "")
@@ -92,18 +96,18 @@ def speedup_figure(title: str, device: Device, experiment: Experiment) -> Figure
 def comparison_figure(title: str, runs: dict[str, Experiment]) -> Figure:
     """Compare one experiment on several cards. Each key names a card, and says whether it was simulated."""
     names = list(dict.fromkeys(variant.name for experiment in runs.values() for variant in experiment.variants))
-    hatches = ("", "//", "..")
-    looks = [
-        {"facecolor": style.PALETTE[index % 7], "hatch": hatches[index // 7 % 3], "edgecolor": "white"}
-        for index in range(len(runs))
-    ]
-    entries: dict[str, object] = {card: Patch(**look) for card, look in zip(runs, looks, strict=True)}  # type: ignore[arg-type]
+    colours = len(style.PALETTE)
+    looks = [(style.PALETTE[index % colours], "/" * (index // colours)) for index in range(len(runs))]
+    entries: dict[str, Artist] = {
+        card: Patch(facecolor=colour, hatch=hatch) for card, (colour, hatch) in zip(runs, looks, strict=True)
+    }
     if any(experiment.floor_speedup for experiment in runs.values()):
         entries["each card's floor"] = Line2D([], [], color=style.INK, marker="|", markersize=13, mew=2, linestyle="")
-    top, pitch, gap = 0.55 + 0.29 * ((len(entries) + 1) // 2), 0.28, 0.24
+    legend = style.legend_rows(entries)
+    top, pitch, gap = 0.35 + style.LEGEND_ROW * len(legend), 0.28, 0.24
     bottom = top + len(names) * (pitch * len(runs) + gap)
     page = Page(title, f"{len(runs)} cards, each against its own baseline", "", bottom + AXIS_HEIGHT)
-    page.legend(0, entries, columns=2)
+    page.legend(0, legend)
     names_width = _names_width(names)
     axes = page.strip(MARGIN + names_width + 0.2, TIME_COLUMN - 1.3, top, bottom)
     _scale(axes, list(runs.values()))
@@ -116,12 +120,11 @@ def comparison_figure(title: str, runs: dict[str, Experiment]) -> Figure:
     for group, name in enumerate(names):
         group_top = top + gap / 2 + group * (pitch * len(runs) + gap)
         page.text(MARGIN, group_top + pitch * len(runs) / 2, style.shorten(name, names_width))
-        for index, (experiment, look) in enumerate(zip(runs.values(), looks, strict=True)):
+        for index, (experiment, (colour, hatch)) in enumerate(zip(runs.values(), looks, strict=True)):
             y = group_top + pitch * (index + 0.5)
             variant = next((v for v in experiment.variants if v.name == name), Variant(name, fault="not run"))
-            _bar(page, axes, variant, y, pitch, look["facecolor"])
+            _bar(page, axes, variant, y, pitch, color=colour, hatch=hatch)
             if variant.speedup is not None and variant.median_ms is not None:
-                axes.patches[-1].set(hatch=look["hatch"], edgecolor="white")
                 row(y, style.format_speedup(variant.speedup), style.format_time(variant.median_ms))
                 if floor := experiment.floor_speedup:
                     axes.plot([floor] * 2, [y - 0.4 * pitch, y + 0.4 * pitch], color=style.INK, linewidth=2)

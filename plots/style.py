@@ -7,9 +7,11 @@ would double the time that a run spends on plots.
 import io
 import textwrap
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -24,7 +26,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW = PALETTE = (
 INK, MUTED, GREY, RULE, PAPER = "#1A1A1A", "#595959", "#999999", "#DDDDDD", "#F3F3F3"
 WARNING = "#B34700"
 
-WIDTH, MARGIN = 11.0, 0.35
+WIDTH, MARGIN, LEGEND_ROW = 11.0, 0.35, 0.28
 #: Type sizes in points. At this width the smallest is as large as 16 points on a full slide.
 LARGE, NORMAL, SMALL = 21, 15, 13
 
@@ -81,6 +83,20 @@ def format_speedup(speedup: float) -> str:
     return f"{speedup:.2f}×" if speedup < 10 else f"{format_number(speedup)}×"
 
 
+def legend_rows(entries: Mapping[str, Artist]) -> list[dict[str, Artist]]:
+    """Break a legend into rows as one breaks a paragraph. matplotlib's own would read down its columns."""
+    rows: list[dict[str, Artist]] = []
+    room = 0.0
+    for label, look in entries.items():
+        width = 0.62 + text_width(label, SMALL)
+        if width > room:
+            rows.append({})
+            room = WIDTH - MARGIN
+        rows[-1][label] = look
+        room -= width
+    return rows
+
+
 class Page:
     """A figure with a heading that names the card, and below it a body whose top is at 0 and whose y runs down."""
 
@@ -90,7 +106,8 @@ class Page:
         self._body_top = 1.15 + 0.26 * len(lines)
         self._height = self._body_top + body_height
         self.figure = Figure(figsize=(WIDTH, self._height), dpi=130)
-        self.text(MARGIN, 0.42 - self._body_top, shorten(title, room, LARGE, bold=True), size=LARGE, weight="bold")
+        size = LARGE if text_width(title, LARGE, bold=True) <= room else LARGE - 4
+        self.text(MARGIN, 0.42 - self._body_top, shorten(title, room, size, bold=True), size=size, weight="bold")
         colour = WARNING if "simulated" in card else BLUE
         self.text(MARGIN, 0.82 - self._body_top, card, color=colour, weight="bold")
         for index, line in enumerate(lines):
@@ -112,10 +129,11 @@ class Page:
         axes.grid(axis="x")
         return axes
 
-    def legend(self, y: float, entries: dict[str, Any], columns: int) -> None:
-        corner = (MARGIN / WIDTH, self._fraction(y))
-        spacing = {"borderpad": 0, "borderaxespad": 0, "columnspacing": 1.5, "handletextpad": 0.5}
-        self.figure.legend(entries.values(), entries, loc="upper left", bbox_to_anchor=corner, ncols=columns, **spacing)
+    def legend(self, y: float, rows: list[dict[str, Artist]]) -> None:
+        spacing = {"borderpad": 0, "borderaxespad": 0, "columnspacing": 1.3, "handlelength": 1.7, "handletextpad": 0.4}
+        for index, row in enumerate(rows):
+            corner = (MARGIN / WIDTH, self._fraction(y + index * LEGEND_ROW))
+            self.figure.legend(row.values(), row, loc="upper left", bbox_to_anchor=corner, ncols=len(row), **spacing)
 
     def _fraction(self, y: float) -> float:
         return 1 - (self._body_top + y) / self._height

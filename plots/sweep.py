@@ -17,11 +17,11 @@ COLOURS = (style.MUTED, *style.PALETTE[:-1])
 MARKERS = "osD^vPX*"
 
 
-def format_value(value: float, unit: str) -> str:
+def _tick_label(value: float, unit: str) -> str:
     if unit != "bytes":
         return f"{value:g}"
     power = min(4, int(math.log2(max(value, 1)) // 10))
-    return f"{value / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+    return f"{value / 1024**power:.4g}\n{('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
 def _x_axis(axes: Axes, sweep: Sweep) -> None:
@@ -35,8 +35,8 @@ def _x_axis(axes: Axes, sweep: Sweep) -> None:
     # Label the values that were run: every one, or every second or third where labels would touch.
     places = axes.xaxis.get_transform().transform(values).ravel()
     inches = 0.9 * axes.get_position().width * WIDTH * (places - places[0]) / ((places[-1] - places[0]) or 1)
-    labels = [format_value(value, sweep.unit) for value in values]
-    room = 0.1 + max(style.text_width(label, style.SMALL) for label in labels)
+    labels = [_tick_label(value, sweep.unit) for value in values]
+    room = 0.1 + max(style.text_width(line, style.SMALL) for label in labels for line in label.split())
     shown = [0]
     for index in range(1, len(values)):
         if inches[index] - inches[shown[-1]] >= room:
@@ -91,10 +91,10 @@ def sweep_figure(title: str, device: Device, sweep: Sweep) -> Figure:
     if any(experiment.floor_ms for experiment in experiments):
         legend["floor"] = Line2D([], [], color=style.INK, linestyle="--", linewidth=1.5)
 
-    columns = max(1, int((WIDTH - MARGIN) // (0.85 + max(style.text_width(label, style.SMALL) for label in legend))))
-    top = 0.55 + 0.29 * math.ceil(len(legend) / columns)
-    page = Page(title, str(device), "", top + 4.4)
-    page.legend(0, legend, columns)
+    rows = style.legend_rows(legend)
+    top = 0.55 + style.LEGEND_ROW * len(rows)
+    page = Page(title, str(device), "", top + (4.6 if sweep.unit == "bytes" else 4.4))
+    page.legend(0, rows)
     times, speedups = page.axes(1.15, 5.3, top, top + 3.6), page.axes(6.3, WIDTH - MARGIN - 0.15, top, top + 3.6)
     page.text(MARGIN, top - 0.22, "median time (lower is better)", color=style.MUTED)
     page.text(5.75, top - 0.22, style.shorten(f"speed-up over {next(iter(names))}", 4.9), color=style.MUTED)

@@ -152,14 +152,14 @@ def timeline_figure(title: str, device: Device, variants: Sequence[Variant], sum
     operations = [operation for variant in variants for operation in variant.timeline]
     lane_names = [name for name in LANES if any(operation.lane == name for operation in operations)]
     colours = stream_colours([operation.stream for operation in operations])
-    legend = _legend_entries(colours)
+    legend = style.legend_rows(_legend_entries(colours))
 
-    layouts, bottom = [], 0.3 if len(legend) <= 6 else 0.58
+    layouts, bottom = [], style.LEGEND_ROW * len(legend)
     for variant in variants:
         layouts.append(_lay_out(variant, lane_names, bottom + HEADING_HEIGHT))
         bottom = layouts[-1][-1].bottom
     page = Page(title, str(device), summary, bottom + 0.95)
-    page.legend(0.05, legend, columns=6)
+    page.legend(0.05, legend)
     axes = page.strip(LEFT, RIGHT, 0, bottom + 0.1)
     span_ms = 1.005 * max(1e-6, *map(_length, variants))
     _time_axis(axes, span_ms)

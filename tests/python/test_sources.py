@@ -11,7 +11,7 @@ def test_sources_are_found_without_git_and_nothing_generated_is(tmp_path):
         "build-sim/x",
         "results/a.json",
         "cli/__pycache__/x",
-        "env/pyvenv.cfg",
+        "e/pyvenv.cfg",
         "b/CACHEDIR.TAG",
     ]
     for name in sources + others:
