@@ -41,7 +41,8 @@ std::int64_t read_ns(clockid_t clock) {
   // With no card there is nobody to notice a loop that waits on the clock, so each read moves it a little.
   const double since_first_use_us = Runtime::existing() != nullptr ? Entry("a clock", {}).code.read_clock() : 0;
   if (Runtime::existing() == nullptr) before_first_use_us += 1;
-  return (clock == CLOCK_REALTIME ? start_of_day_clock : 0) + std::llround((before_first_use_us + since_first_use_us) * 1e3);
+  return (clock == CLOCK_REALTIME ? start_of_day_clock : 0) +
+         std::llround((before_first_use_us + since_first_use_us) * 1e3);
 }
 
 int sleep_ns(std::int64_t ns) {

@@ -115,9 +115,13 @@ def main() -> int:
     parser.add_argument("--build", type=Path, required=True, help="Meson's build folder")
     parser.add_argument("-o", dest="output", type=Path, required=True, help="the program to write")
     parser.add_argument("-c", dest="link", action="store_false", help="write an object file instead")
-    parser.add_argument("-I", dest="folders", action="append", default=[], metavar="FOLDER", help="look for headers here")
+    parser.add_argument(
+        "-I", dest="folders", action="append", default=[], metavar="FOLDER", help="look for headers here"
+    )
     parser.add_argument("-D", dest="macros", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
-    parser.add_argument("--default-stream", choices=["legacy", "null", "per-thread"], default="legacy", help="as for nvcc")
+    parser.add_argument(
+        "--default-stream", choices=["legacy", "null", "per-thread"], default="legacy", help="as for nvcc"
+    )
     args = parser.parse_args()
     for path in args.inputs:
         if not path.is_file():

@@ -41,8 +41,9 @@ void Device::call(trace::Call call, bool blocking, std::shared_ptr<const Batch> 
     const auto awaited = tasks_.find(deadlock.awaited);
     const trace::StreamId stream = awaited == tasks_.end() ? call.stream : awaited->second.stream;
     const bool is_launch = call.action == Action::enqueue && trace::Environment::current().launch_blocking;
-    report_deadlock(fmt::format("waits in {} for {}", call.name, describe_stream(stream)), call.site,
-                    is_launch ? "Under CUDA_LAUNCH_BLOCKING=1 a launch returns only when its kernel ends: unset it." : "");
+    report_deadlock(
+        fmt::format("waits in {} for {}", call.name, describe_stream(stream)), call.site,
+        is_launch ? "Under CUDA_LAUNCH_BLOCKING=1 a launch returns only when its kernel ends: unset it." : "");
   }
   for (Recorder* const recorder : recorders_) recorder->end_call(machine_.now_us());
   batch_ = nullptr;
@@ -146,7 +147,8 @@ model::Demand Device::run(model::NodeId node, double now_us) {
     return model::kernel_demand(card(), task.operation->shape, job.work.value_or(model::Work{}));
   }
   task.watched = instrumented;
-  auto kernel = std::make_unique<KernelRun>(*this, node, job, task.operation->shape, *task.actor, task.reads, task.writes);
+  auto kernel =
+      std::make_unique<KernelRun>(*this, node, job, task.operation->shape, *task.actor, task.reads, task.writes);
   const model::Demand demand = kernel->start();
   if (demand.duration_us == model::never) waiting_kernels_[node] = std::move(kernel);
   return demand;

@@ -105,7 +105,7 @@ class Device : private model::Executor {
   std::vector<Recorder*> recorders_;
   std::unordered_map<model::NodeId, Task> tasks_;
   std::map<model::NodeId, std::unique_ptr<KernelRun>> waiting_kernels_;
-  trace::Call call_;  ///< The one being made,
+  trace::Call call_;                    ///< The one being made,
   std::shared_ptr<const Batch> batch_;  ///< and its work.
   std::uint64_t operations_issued_ = 0;
   std::uint64_t host_functions_issued_ = 0;

@@ -100,7 +100,7 @@ __attribute__((constructor)) void at_start() {
   static void* const memory = std::malloc(stack_bytes);
   const stack_t stack{.ss_sp = memory, .ss_flags = 0, .ss_size = stack_bytes};
   sigaltstack(&stack, nullptr);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_flags = SA_ONSTACK | SA_RESTART;
   action.sa_handler = on_crash;
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigaction(signal, &action, nullptr);
@@ -150,8 +150,8 @@ void end_program(Ending ending, const std::string& message, const trace::Site& s
 
 void refuse(std::string_view what, const trace::Site& site) {
   end_program(Ending::unsupported,
-              fmt::format("unsupported: {} ({}). The simulator does not cover it; run the program on a real card.", what,
-                          trace::describe(site)),
+              fmt::format("unsupported: {} ({}). The simulator does not cover it; run the program on a real card.",
+                          what, trace::describe(site)),
               site);
 }
 

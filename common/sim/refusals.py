@@ -25,7 +25,9 @@ UNKNOWN_NAME = re.compile(
     r"|undefined (?:reference to|symbol:) [`']?(\w+)"
 )
 UNKNOWN_HEADER = re.compile(r"fatal error: '?([^\s':]+)'?(?:: No such file| file not found)")
-UNKNOWN_PROPERTY = re.compile(r"cudaDeviceProp'.* has no member named '(\w+)'|no member named '(\w+)' in 'cudaDeviceProp'")
+UNKNOWN_PROPERTY = re.compile(
+    r"cudaDeviceProp'.* has no member named '(\w+)'|no member named '(\w+)' in 'cudaDeviceProp'"
+)
 INLINE_PTX = re.compile(r"invalid 'asm'|in 'asm'|in asm|inline asm|no such instruction")
 
 # Families that are not simulated, or only in part. The runtime API's functions and types are listed one by one, in

@@ -76,8 +76,8 @@ void Runtime::call(const trace::Call& details, const Stream* stream, std::shared
   require_no_fault();
   if (stream == nullptr) stream = &legacy_stream_;
   const Action action = details.action;
-  device.call({action, call_name, site(), stream->id, details.event, details.memory}, stream->blocking, std::move(batch),
-              cost);
+  device.call({action, call_name, site(), stream->id, details.event, details.memory}, stream->blocking,
+              std::move(batch), cost);
   if (action == Action::sync_stream || action == Action::sync_event || action == Action::sync_device) {
     pool.reserved = std::max(pool.used, std::min(pool.reserved, pool.release_threshold));
   }
@@ -106,7 +106,8 @@ void Runtime::enqueue(Stream& stream, trace::Operation operation, Job job, CallC
   call({.action = action}, &stream, std::move(batch), cost);
 }
 
-void Runtime::end_capture(std::shared_ptr<Capture> capture) {  // NOLINT(performance-*): it must outlive the streams' copies.
+void Runtime::end_capture(
+    std::shared_ptr<Capture> capture) {  // NOLINT(performance-*): it must outlive the streams' copies.
   for (auto& [handle, member] : streams.objects) {
     if (member.capture != capture) continue;
     member.capture = nullptr;

@@ -24,7 +24,8 @@ void allocate(Runtime& runtime, void** pointer, size_t bytes, Space space) {
   *pointer = nullptr;
   if (bytes == 0) return;
   *pointer = take(runtime, bytes, space);
-  runtime.call({.action = space == Space::device ? Action::allocate : Action::pin, .memory = range_of(*pointer, bytes)});
+  runtime.call(
+      {.action = space == Space::device ? Action::allocate : Action::pin, .memory = range_of(*pointer, bytes)});
 }
 
 /// The allocation in `space` that begins at `pointer`, or else the call fails with `error`.
@@ -118,7 +119,8 @@ cudaError_t cudaFreeHost_at(void* pointer, Caller caller) {
 cudaError_t cudaHostUnregister_at(void* pointer, Caller caller) {
   return cuda_call("cudaHostUnregister", caller, [&](Runtime& runtime) {
     require(pointer != nullptr);
-    release(runtime, allocation_at(runtime, pointer, Space::registered, cudaErrorHostMemoryNotRegistered), Action::unpin);
+    release(runtime, allocation_at(runtime, pointer, Space::registered, cudaErrorHostMemoryNotRegistered),
+            Action::unpin);
   });
 }
 

@@ -50,8 +50,8 @@ cudaError_t memset_call(const char* name, Caller caller, void* pointer, int valu
     require(space != Space::pageable);
     // Only a plain memset of pinned memory holds the host.
     runtime.enqueue(target, {.kind = Kind::memset, .bytes = bytes},
-                    {.writes = {range_of(pointer, bytes)}, .move_bytes = [=] { std::memset(pointer, value, bytes); }}, {},
-                    is_pinned(space) && !is_async ? Action::blocking_copy : Action::enqueue);
+                    {.writes = {range_of(pointer, bytes)}, .move_bytes = [=] { std::memset(pointer, value, bytes); }},
+                    {}, is_pinned(space) && !is_async ? Action::blocking_copy : Action::enqueue);
   });
 }
 
@@ -72,7 +72,9 @@ void issue_copy(Runtime& runtime, const Copy& copy, cudaMemcpyKind kind, cudaStr
   // A copy from host to host is timed as a pageable download, and always holds the host.
   const bool within_host = !on_device(to) && !on_device(from);
   if (within_host && !target.capture) action = Action::blocking_copy;
-  trace::Operation operation{.kind = !on_device(to) ? Kind::download : on_device(from) ? Kind::device_copy : Kind::upload,
+  trace::Operation operation{.kind = !on_device(to)    ? Kind::download
+                                     : on_device(from) ? Kind::device_copy
+                                                       : Kind::upload,
                              .bytes = copy.width * copy.height,
                              .pageable = within_host || to == Space::pageable || from == Space::pageable};
   const auto transfer = std::make_shared<Transfer>(copy);

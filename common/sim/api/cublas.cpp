@@ -109,7 +109,8 @@ void issue_product(Runtime& runtime, Stream& stream, const Product<T>& product) 
   const size_t results = product.c.rows * product.c.columns;
   const size_t elements = results + (product.c.rows + product.c.columns) * product.depth;
   lab::model::Work work{.device_bytes = static_cast<double>(elements * sizeof(T))};
-  (std::is_same_v<T, float> ? work.single_flops : work.double_flops) = 2.0 * static_cast<double>(results * product.depth);
+  (std::is_same_v<T, float> ? work.single_flops : work.double_flops) =
+      2.0 * static_cast<double>(results * product.depth);
   job.work = work;
   constexpr size_t tile = 64;
   const lab::trace::Shape shape{((product.c.rows + tile - 1) / tile) * ((product.c.columns + tile - 1) / tile), 256};
@@ -133,8 +134,14 @@ cublasStatus_t gemm(const char* name, Caller caller, cublasHandle_t handle, cubl
       if (runtime.device.memory().region_at(address_of(scalar)).space != Space::device) continue;
       crash("cuBLAS reads alpha and beta on the host, but they are in device memory.", 0);
     }
-    const Product<T> product{*alpha, stored(a, op_a, m, k, lda),        op_a != CUBLAS_OP_N,   stored(b, op_b, k, n, ldb), op_b != CUBLAS_OP_N,
-                             *beta,  stored(c, CUBLAS_OP_N, m, n, ldc), static_cast<size_t>(k)};
+    const Product<T> product{*alpha,
+                             stored(a, op_a, m, k, lda),
+                             op_a != CUBLAS_OP_N,
+                             stored(b, op_b, k, n, ldb),
+                             op_b != CUBLAS_OP_N,
+                             *beta,
+                             stored(c, CUBLAS_OP_N, m, n, ldc),
+                             static_cast<size_t>(k)};
     if (m > 0 && n > 0) issue_product(runtime, stream, product);
   });
 }
@@ -157,12 +164,13 @@ struct StatusText {
 };
 
 StatusText text_of(cublasStatus_t status) {
-#define TEXT(status, message) StatusText{status, #status, message}
-  for (const StatusText& text : {TEXT(CUBLAS_STATUS_SUCCESS, "success"),
-                                 TEXT(CUBLAS_STATUS_NOT_INITIALIZED, "the library was not initialized"),
-                                 TEXT(CUBLAS_STATUS_INVALID_VALUE, "an unsupported value or parameter was passed"),
-                                 TEXT(CUBLAS_STATUS_MAPPING_ERROR, "an access to GPU memory space failed"),
-                                 TEXT(CUBLAS_STATUS_EXECUTION_FAILED, "the function failed to launch on the GPU")}) {
+#define TEXT(status, message) \
+  StatusText { status, #status, message }
+  for (const StatusText& text :
+       {TEXT(CUBLAS_STATUS_SUCCESS, "success"), TEXT(CUBLAS_STATUS_NOT_INITIALIZED, "the library was not initialized"),
+        TEXT(CUBLAS_STATUS_INVALID_VALUE, "an unsupported value or parameter was passed"),
+        TEXT(CUBLAS_STATUS_MAPPING_ERROR, "an access to GPU memory space failed"),
+        TEXT(CUBLAS_STATUS_EXECUTION_FAILED, "the function failed to launch on the GPU")}) {
     if (text.status == status) return text;
   }
   return {status, "<unknown>", "a status that the simulator never returns"};
@@ -216,20 +224,24 @@ cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t op_a, cublas
 
 cublasStatus_t cublasSetMatrix(int rows, int columns, int element_bytes, const void* from, int from_ld, void* to,
                                int to_ld, Caller caller) {
-  return copy_matrix(__func__, caller, rows, columns, element_bytes, from, from_ld, to, to_ld, cudaMemcpyHostToDevice, {});
+  return copy_matrix(__func__, caller, rows, columns, element_bytes, from, from_ld, to, to_ld, cudaMemcpyHostToDevice,
+                     {});
 }
 
 cublasStatus_t cublasGetMatrix(int rows, int columns, int element_bytes, const void* from, int from_ld, void* to,
                                int to_ld, Caller caller) {
-  return copy_matrix(__func__, caller, rows, columns, element_bytes, from, from_ld, to, to_ld, cudaMemcpyDeviceToHost, {});
+  return copy_matrix(__func__, caller, rows, columns, element_bytes, from, from_ld, to, to_ld, cudaMemcpyDeviceToHost,
+                     {});
 }
 
 cublasStatus_t cublasSetMatrixAsync(int rows, int columns, int element_bytes, const void* from, int from_ld, void* to,
                                     int to_ld, cudaStream_t stream, Caller caller) {
-  return copy_matrix(__func__, caller, rows, columns, element_bytes, from, from_ld, to, to_ld, cudaMemcpyHostToDevice, stream);
+  return copy_matrix(__func__, caller, rows, columns, element_bytes, from, from_ld, to, to_ld, cudaMemcpyHostToDevice,
+                     stream);
 }
 
 cublasStatus_t cublasGetMatrixAsync(int rows, int columns, int element_bytes, const void* from, int from_ld, void* to,
                                     int to_ld, cudaStream_t stream, Caller caller) {
-  return copy_matrix(__func__, caller, rows, columns, element_bytes, from, from_ld, to, to_ld, cudaMemcpyDeviceToHost, stream);
+  return copy_matrix(__func__, caller, rows, columns, element_bytes, from, from_ld, to, to_ld, cudaMemcpyDeviceToHost,
+                     stream);
 }

@@ -16,7 +16,8 @@ enum class Use : unsigned char {
   polling_update,  ///< An update that programs repeat until someone else changes the variable.
 };
 
-/// Announces an atomic operation with the given `__ATOMIC_` order. Others may run, and time may pass, before it returns.
+/// Announces an atomic operation with the given `__ATOMIC_` order. Others may run, and time may pass, before it
+/// returns.
 void before_atomic(const volatile void* address, size_t bytes, Use use, int order);
 
 /// Replaces `*address` by `next(old, operands...)`. @return the old value.
@@ -41,12 +42,12 @@ T wrapping_sum(T a, T b) {
 }  // namespace lab::sim
 
 // `atomicAdd(&counter, 0)` is how kernels poll, whereas a zero that comes from the data is just an update.
-#define LAB_SIM_ATOMIC(name, polls, next)                                                                      \
-  template <class T>                                                                                           \
-  __attribute__((always_inline)) inline T name(T* address, std::type_identity_t<T> operand) {                  \
-    const auto use = (polls) ? lab::sim::Use::polling_update : lab::sim::Use::update;                          \
-    return lab::sim::update(address, use, __ATOMIC_RELAXED, []([[maybe_unused]] T old, T value) { return next; }, \
-                            operand);                                                                          \
+#define LAB_SIM_ATOMIC(name, polls, next)                                                               \
+  template <class T>                                                                                    \
+  __attribute__((always_inline)) inline T name(T* address, std::type_identity_t<T> operand) {           \
+    const auto use = (polls) ? lab::sim::Use::polling_update : lab::sim::Use::update;                   \
+    return lab::sim::update(                                                                            \
+        address, use, __ATOMIC_RELAXED, []([[maybe_unused]] T old, T value) { return next; }, operand); \
   }
 #define LAB_SIM_ATOMICS(name, polls, next)  \
   LAB_SIM_ATOMIC(name, polls, next)         \

@@ -4,10 +4,8 @@
 
 #include <math.h>
 
-#define LAB_SIM_MIN_MAX(Result, A, B)                               \
-  inline Result min(A a, B b) {                                     \
-    return static_cast<Result>(b) < static_cast<Result>(a) ? b : a; \
-  }                                                                 \
+#define LAB_SIM_MIN_MAX(Result, A, B)                                                             \
+  inline Result min(A a, B b) { return static_cast<Result>(b) < static_cast<Result>(a) ? b : a; } \
   inline Result max(A a, B b) { return static_cast<Result>(a) < static_cast<Result>(b) ? b : a; }
 #define LAB_SIM_INTEGER_MIN_MAX(T)                    \
   LAB_SIM_MIN_MAX(T, T, T)                            \

@@ -35,7 +35,7 @@ inline constexpr std::size_t max_shared_bytes = std::size_t{48} * 1024;
 
 /// What a thread has done, for those who time it.
 struct Progress {
-  double clock_us = 0;      ///< Its own time, if it has got ahead of the kernel's by spinning.
+  double clock_us = 0;  ///< Its own time, if it has got ahead of the kernel's by spinning.
   bool reads_clock = false;
   std::uint64_t futile_polls = 0;
   SpinDetector spin;
@@ -78,8 +78,8 @@ class Grid {
   /// Ends the whole launch.
   [[noreturn]] void abort();
 
-  Progress& progress();                   ///< Of the running thread.
-  [[nodiscard]] unsigned lane() const;    ///< Its place in its warp.
+  Progress& progress();                    ///< Of the running thread.
+  [[nodiscard]] unsigned lane() const;     ///< Its place in its warp.
   [[nodiscard]] std::string name() const;  ///< "thread (3, 0, 0) of block (1, 0, 0)".
 
   /// The stack, shared memory, arguments or index variable that holds `range`, or an empty range.

@@ -156,7 +156,8 @@ Watcher::Verdict KernelRun::admit(Range range, Mode mode, std::uintptr_t code) {
   }
   Region region = device_.memory().region_at(range.begin);
   // A __device__ variable is an ordinary global here, and cannot be told from one of the host's.
-  if (region.space == Space::pageable && contains({constants.end, address_of(_end)}, range)) return {range, &on_device_};
+  if (region.space == Space::pageable && contains({constants.end, address_of(_end)}, range))
+    return {range, &on_device_};
   if (on_device(region.space) || is_pinned(region.space)) {
     if (contains(region.range, range)) return {region.range, on_device(region.space) ? &on_device_ : &on_host_};
     region.space = Space::past_end;

@@ -61,7 +61,7 @@ class KernelRun : private Watcher {
   model::Work work_;
   bool catching_up_ = false;
   bool changed_flag_ = false;
-  AtomicAccess attempt_;  ///< The latest polling update, which may or may not have changed its flag,
+  AtomicAccess attempt_;              ///< The latest polling update, which may or may not have changed its flag,
   std::uint64_t before_attempt_ = 0;  ///< and what the flag held.
 
   // Between slices.

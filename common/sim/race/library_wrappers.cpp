@@ -29,7 +29,7 @@ void note_free(void* pointer) {
 }  // namespace
 
 // NOLINTBEGIN: the linker dictates these names.
-#define WRAP(Result, name, ...)       \
+#define WRAP(Result, name, ...)      \
   Result __real_##name(__VA_ARGS__); \
   Result __wrap_##name(__VA_ARGS__)
 
