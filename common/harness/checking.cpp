@@ -48,6 +48,7 @@ Verdict compare_within(std::span<const double> actual, std::span<const double> e
 }
 
 std::string describe(const Mismatch& mismatch) {
+  if (!mismatch.message.empty()) return mismatch.message;
   return fmt::format("element {} is {:.12g}, and should be {:.12g}", mismatch.index, mismatch.actual,
                      mismatch.expected);
 }

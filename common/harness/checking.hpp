@@ -15,6 +15,7 @@ struct Mismatch {
   std::size_t index = 0;
   double expected = 0;
   double actual = 0;
+  std::string message;  ///< What went wrong, if it is not an element of an array.
 };
 
 /// Nothing if every element is right.

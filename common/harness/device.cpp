@@ -76,7 +76,9 @@ Allocation allocate(Memory memory, std::size_t bytes) {
     check_cuda(status, "cudaHostAlloc", __FILE__, __LINE__);
     return {pointer, [](void* owned) { cudaFreeHost(owned); }};
   }
-  pointer = std::malloc(std::max<std::size_t>(bytes, 1));
+  // Whole pages, so that registering one buffer with CUDA never pins a part of its neighbour.
+  constexpr std::size_t page = 4 * KiB;
+  pointer = std::aligned_alloc(page, (bytes / page + 1) * page);
   if (pointer == nullptr) out_of_memory("host", bytes, free_host_bytes());
   return {pointer, std::free};
 }

@@ -27,6 +27,11 @@ void charge_memcpy(std::size_t bytes) {
   backend::charge_host_time(model::transfer_us(static_cast<double>(bytes), gbps));
 }
 
+void charge_host_steps(int count) {
+  constexpr double step_us = 0.00125;  // Four cycles at 3.2 GHz. Lessons calibrate their host work, so this is a scale.
+  backend::charge_host_time(count * step_us);
+}
+
 double Experiment::time_ms(const Work& work) {
   time_once(work);  // The first run pays for loading kernels and mapping pages.
   Samples samples(backend::simulated() ? 1 : 3);
@@ -54,6 +59,14 @@ int Experiment::calibrate(double ms, const std::function<void(int)>& launch) con
 void Experiment::repeats(int count, const std::string& what) {
   result_.repeats = count;
   result_.repeated = what;
+}
+
+std::optional<double> Experiment::median_ms(const std::string& name) const {
+  const auto reference = std::ranges::find(result_.references, name, &Timing::name);
+  if (reference != result_.references.end()) return reference->median_ms;
+  const auto variant = std::ranges::find(result_.variants, name, &VariantResult::name);
+  if (variant != result_.variants.end() && variant->median_ms > 0) return variant->median_ms;
+  return std::nullopt;
 }
 
 void Experiment::run() { measure_plan(plan_, pass_, result_); }

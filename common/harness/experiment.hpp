@@ -7,6 +7,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -103,6 +104,12 @@ class Experiment {
   /// Says that one run does `what` `count` times, so that the report also gives the time for each.
   void repeats(int count, const std::string& what);
 
+  /// Says that one run copies `bytes` in all, so that the report also gives each variant's bandwidth.
+  void moves(std::size_t bytes) { result_.bytes_moved = static_cast<double>(bytes); }
+
+  /// After measure(): the median time of a variant or a reference. Nothing if it was not timed.
+  [[nodiscard]] std::optional<double> median_ms(const std::string& name) const;
+
   /// Adds a figure to the report. It may be called after measure().
   void fact(const std::string& name, double value, const std::string& unit) {
     result_.facts.push_back({name, value, unit});
@@ -148,7 +155,10 @@ double now_ms();
 /// Does nothing for this long, by that clock.
 void sleep_ms(double ms);
 
-/// Tells the simulated card that the host has just copied `bytes` with memcpy. Other host code takes no simulated time.
+/// Tells the simulated card that the host has just copied `bytes` with memcpy. Uncharged host code takes no time.
 void charge_memcpy(std::size_t bytes);
+
+/// Tells the simulated card that the host has just done `count` multiply-adds, each of which needed the one before.
+void charge_host_steps(int count);
 
 }  // namespace lab

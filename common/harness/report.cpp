@@ -48,9 +48,14 @@ std::string tie_of(const VariantResult& variant, const ExperimentResult& experim
   return "";
 }
 
+/// Empty unless the experiment says how many bytes it moves.
+std::string bandwidth_of(const VariantResult& variant, const ExperimentResult& experiment) {
+  return experiment.bytes_moved ? fmt::format("{:.3g} GB/s", *experiment.bytes_moved / variant.median_ms / 1e6) : "";
+}
+
 std::string variants_table(const ExperimentResult& experiment, const trace::Style& style) {
-  std::vector<Row> rows{{"variant", "result", "median", "per " + experiment.repeated, "expected", "host held",
-                         "speed-up", "of floor", "tied with"}};
+  std::vector<Row> rows{{"variant", "result", "median", "per " + experiment.repeated, "bandwidth", "expected",
+                         "host held", "speed-up", "of floor", "tied with"}};
   for (const VariantResult& variant : experiment.variants) {
     Row& row = rows.emplace_back(Row{variant.name, verdict_of(variant)});
     if (variant.skipped.empty()) {
@@ -60,8 +65,8 @@ std::string variants_table(const ExperimentResult& experiment, const trace::Styl
       row.insert(
           row.end(),
           {format_ms(variant.median_ms) + (experiment.rounds > 1 ? noise : ""), experiment.repeated.empty() ? "" : each,
-           variant.expected_ms ? format_ms(*variant.expected_ms) : "", format_ms(variant.issue_ms),
-           variant.speedup ? fmt::format("{:.2f}x", *variant.speedup) : "",
+           bandwidth_of(variant, experiment), variant.expected_ms ? format_ms(*variant.expected_ms) : "",
+           format_ms(variant.issue_ms), variant.speedup ? fmt::format("{:.2f}x", *variant.speedup) : "",
            variant.of_floor ? fmt::format("{:.0f}%", 100 * *variant.of_floor) : "", tie_of(variant, experiment)});
     }
     row.resize(rows.front().size());
@@ -134,7 +139,8 @@ std::string report(const SweepResult& sweep) {
     Row& row = rows.emplace_back(Row{setting, point.floor_ms ? format_ms(*point.floor_ms) : ""});
     for (const VariantResult& variant : point.variants) {
       const std::string speedup = variant.speedup ? fmt::format(" {:.2f}x", *variant.speedup) : "";
-      row.push_back(variant.counts() ? format_ms(variant.median_ms) + speedup : verdict_of(variant));
+      const std::string figure = point.bytes_moved ? bandwidth_of(variant, point) : format_ms(variant.median_ms);
+      row.push_back(variant.counts() ? figure + speedup : verdict_of(variant));
       if (variant.failed()) faults += faults_of(variant, fmt::format("{} at {}", variant.name, setting));
     }
     row.resize(rows.front().size());

@@ -59,6 +59,7 @@ Json variant_json(const VariantResult& variant) {
   if (!variant.expected.empty()) json["expected"] = variant.expected;
   if (const Verdict& bad = variant.mismatch) {
     json["mismatch"] = {{"index", bad->index}, {"expected", bad->expected}, {"actual", bad->actual}};
+    if (!bad->message.empty()) json["mismatch"]["message"] = bad->message;
   }
   if (!variant.races.empty()) json["races"] = variant.races;
   json["checked_runs"] = variant.checked_runs;
@@ -85,6 +86,7 @@ Json experiment_json(const ExperimentResult& experiment) {
             {"checked", experiment.checked},
             {"rounds", experiment.rounds}};
   if (!experiment.repeated.empty()) json["repeats"] = {{"name", experiment.repeated}, {"count", experiment.repeats}};
+  put(json, "bytes_moved", experiment.bytes_moved);
   put(json, "floor_ms", experiment.floor_ms);
   json["references"] = list(experiment.references, timing_json);
   json["facts"] = list(experiment.facts, fact_json);

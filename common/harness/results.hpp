@@ -66,8 +66,9 @@ struct ExperimentResult {
   std::string summary;
   std::string checked;
   int rounds = 0;
-  int repeats = 1;       ///< How many times one run does the thing that `repeated` names.
-  std::string repeated;  ///< "batch"; empty if a run is best read as a whole.
+  int repeats = 1;                    ///< How many times one run does the thing that `repeated` names.
+  std::string repeated;               ///< "batch"; empty if a run is best read as a whole.
+  std::optional<double> bytes_moved;  ///< By one run, if its time is best read as a bandwidth.
   std::optional<double> floor_ms;
   std::vector<Timing> references;
   std::vector<Fact> facts;
