@@ -10,4 +10,5 @@ if have_cuda
 endif
 subdir('kernels')
 subdir('harness')
+subdir('image')
 subdir('doctor')

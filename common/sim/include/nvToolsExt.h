@@ -1,5 +1,0 @@
-/// @file
-/// Where NVTX lived before CUDA 12.9.
-#pragma once
-
-#include "nvtx3/nvToolsExt.h"
