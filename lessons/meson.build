@@ -1,17 +1,25 @@
 # To add a lesson, add its folder here. Each becomes two programs: <folder>-sim and, with nvcc, <folder>-real.
 lessons = [
+  '01-timing',
+  '02-pinned-memory',
   '03-one-vs-two-streams',
   '04-default-stream',
   '05-breadth-vs-depth',
   '06-copy-in-helper',
   '07-launch-vs-persistent',
+  '08-events-and-races',
+  '09-graphs',
+  '10-endless-pipeline',
 ]
 
 foreach lesson : lessons
   source = files(lesson / 'lesson.cu')
-  executable(lesson + '-sim', sim_rewrite.process(source), cpp_args: sim_args, dependencies: harness_sim_dep)
+  if is_variable('sim_rewrite')
+    executable(lesson + '-sim', sim_rewrite.process(source), cpp_args: sim_args,
+               dependencies: [harness_sim_dep, image_dep])
+  endif
   if have_cuda
-    executable(lesson + '-real', source, cuda_args: cuda_line_args, dependencies: [harness_real_dep, cublas_dep],
+    executable(lesson + '-real', source, cuda_args: cuda_line_args, dependencies: [harness_real_dep, image_dep, cublas_dep],
                link_language: 'cpp', build_rpath: cuda_rpath)
   endif
 endforeach
