@@ -18,7 +18,7 @@ from plots.style import MARGIN, SMALL, WIDTH, Page
 LEFT, RIGHT = 1.5, WIDTH - MARGIN
 HEADING_HEIGHT, LANE_HEIGHT, LANE_GAP, TALLEST_LANE = 0.46, 0.22, 0.04, 1.7
 #: About one pixel: a shorter operation is drawn this wide so that it can be seen.
-THINNEST_BAR = 0.008
+THINNEST_BAR = 0.01
 #: A timeline shorter than this share of the axis is drawn a second time, magnified, in the room that it leaves.
 MAGNIFY_BELOW = 0.16
 #: A card starts the next kernel as the last one drains. That is not worth a row.
@@ -72,7 +72,7 @@ class _Lane:
 
     @property
     def height(self) -> float:
-        return max(LANE_HEIGHT, min(TALLEST_LANE, 0.1 * len(self.rows), 0.45 + 0.04 * len(self.rows)))
+        return max(LANE_HEIGHT, min(TALLEST_LANE, 0.15 * len(self.rows), 0.45 + 0.04 * len(self.rows)))
 
     @property
     def bottom(self) -> float:
@@ -108,13 +108,15 @@ class _Bars:
             for operation in row:
                 start = left + operation.start_ms * inches_per_ms
                 width = (operation.end_ms - operation.start_ms) * inches_per_ms
-                seam = 0.014 if width > 0.06 else 0
+                seam = min(0.014, width / 10) if width > 0.04 else 0
                 self._add(
                     start, start + max(width - seam, THINNEST_BAR), top, bottom, self._stream_colours[operation.stream]
                 )
 
     def draw(self, axes: Axes) -> None:
-        axes.add_collection(PolyCollection(self._corners, facecolors=self._colours, linewidths=0), autolim=False)
+        # Snapped to pixels, evenly spaced thin bars would show a pattern that is not in the run.
+        bars = PolyCollection(self._corners, facecolors=self._colours, linewidths=0, snap=False)
+        axes.add_collection(bars, autolim=False)
 
 
 def _length(variant: Variant) -> float:
