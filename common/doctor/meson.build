@@ -1,9 +1,7 @@
 doctor_main = static_library('doctor', 'main.cpp', dependencies: [model_dep, cli11_dep, fmt_dep])
 
-if is_variable('sim_rewrite')
-  executable('doctor-sim', sim_rewrite.process('probes.cu'), cpp_args: sim_args, link_whole: doctor_main,
-             dependencies: harness_sim_dep)
-endif
+executable('doctor-sim', sim_rewrite.process('probes.cu'), cpp_args: sim_args, link_whole: doctor_main,
+           dependencies: harness_sim_dep)
 if have_cuda
   executable('doctor-real', 'probes.cu', link_whole: doctor_main, dependencies: [harness_real_dep, cublas_dep],
              link_language: 'cpp', build_rpath: cuda_rpath)

@@ -19,12 +19,10 @@ matrix_lib = static_library('matrix', 'matrix.cpp', include_directories: common_
                             override_options: ['optimization=3'])
 harness_dep = declare_dependency(link_with: [harness_lib, matrix_lib], dependencies: diagnose_dep)
 
-if is_variable('sim_rewrite')
-  harness_sim_dep = declare_dependency(
-    link_whole: static_library('harness-sim', 'device.cpp', dependencies: [trace_dep, sim_dep, fmt_dep]),
-    dependencies: [harness_dep, kernels_sim_dep, sim_dep],
-  )
-endif
+harness_sim_dep = declare_dependency(
+  link_whole: static_library('harness-sim', 'device.cpp', dependencies: [trace_dep, sim_dep, fmt_dep]),
+  dependencies: [harness_dep, kernels_sim_dep, sim_dep],
+)
 if have_cuda
   harness_real_dep = declare_dependency(
     link_whole: static_library('harness-real', 'device.cpp', dependencies: [trace_dep, cuda_dep, fmt_dep]),

@@ -1,0 +1,111 @@
+# The simulated card. See docs/simulator.md.
+sim_include = include_directories('include', is_system: true)
+
+# Programs are instrumented as for ThreadSanitizer, which cannot be combined with the other sanitizers.
+sanitizers = get_option('b_sanitize')
+sim_instrumented = sanitizers == 'none'
+
+sim_lib = static_library(
+  'sim',
+  'api/allocation.cpp',
+  'api/copies.cpp',
+  'api/cublas.cpp',
+  'api/devices.cpp',
+  'api/graphs.cpp',
+  'api/launches.cpp',
+  'api/streams.cpp',
+  'backend.cpp',
+  'clocks.cpp',
+  'device.cpp',
+  'ending.cpp',
+  'host.cpp',
+  'kernel/fiber.cpp',
+  'kernel/grid.cpp',
+  'kernel/intrinsics.cpp',
+  'kernel/kernel_run.cpp',
+  'memory.cpp',
+  'race/byte_mask.cpp',
+  'race/footprint.cpp',
+  'race/hooks.cpp',
+  'race/library_wrappers.cpp',
+  'race/race_check.cpp',
+  'race/race_log.cpp',
+  'race/shadow.cpp',
+  'race/watch.cpp',
+  'ranges.cpp',
+  'recorder.cpp',
+  'runtime.cpp',
+  # A shadow stack would object to fibers.
+  cpp_args: cpp.get_supported_arguments('-fopenmp-simd', '-fcf-protection=none')
+  + (sim_instrumented ? [] : ['-DLAB_SIM_UNINSTRUMENTED']),
+  include_directories: sim_include,
+  implicit_include_directories: false,
+  dependencies: [model_dep, fmt_dep],
+)
+
+# race/library_wrappers.cpp and clocks.cpp stand in for these.
+wrapped = '''
+  memcpy memmove memset memcmp bcmp fread fwrite read write _ZNSi4readEPcl _ZNSo5writeEPKcl
+  free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm pthread_mutex_lock pthread_mutex_unlock __assert_fail
+  _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv
+  clock_gettime gettimeofday clock nanosleep usleep sleep
+'''.split()
+# The last makes the linker take the simulator even for a program that never calls it, so that it leaves its trace.
+sim_link_args = ['-Wl,--wrap=' + ',--wrap='.join(wrapped), '-Wl,--undefined=__wrap_clock', '-pthread']
+
+sim_dep = declare_dependency(
+  link_with: sim_lib,
+  link_args: sim_link_args,
+  include_directories: sim_include,
+  compile_args: sim_instrumented ? [] : ['-DLAB_SIM_UNINSTRUMENTED'],
+  dependencies: model_dep,
+)
+
+sim_rewrite = generator(
+  find_program('rewrite.py'),
+  arguments: ['@INPUT@', '@OUTPUT@', '--depfile', '@DEPFILE@', '-I', meson.project_source_root() / 'common'],
+  depfile: '@PLAINNAME@.rewrite.d',
+  output: '@PLAINNAME@.cpp',
+)
+
+# For rewritten sources whose kernels all declare their cost.
+sim_declared_args = ['-include', 'cuda_runtime.h', '-fno-strict-aliasing', '-Wno-unknown-pragmas']
+sim_declared_args += get_option('debug') ? [] : ['-g1']
+if sim_instrumented
+  # The race check must see the accesses that the source makes: no wider ones, and none hidden in an inlined memcpy.
+  sim_declared_args += ['-fsanitize=thread', '-fno-tree-vectorize', '-fno-tree-slp-vectorize', '-U_FORTIFY_SOURCE']
+  sim_declared_args += ['-fno-builtin-memcpy', '-fno-builtin-memmove', '-fno-builtin-memset', '-fno-builtin-memcmp']
+  sim_declared_args += '-fno-optimize-sibling-calls'
+  if cpp.get_id() == 'clang'
+    foreach option : ['distinguish-volatile', 'instrument-read-before-write', 'instrument-func-entry-exit=0']
+      sim_declared_args += ['-mllvm', '-tsan-' + option]
+    endforeach
+  else
+    sim_declared_args += ['--param=tsan-distinguish-volatile=1', '--param=tsan-instrument-func-entry-exit=0', '-Wno-tsan']
+    sim_declared_args += cpp.get_supported_arguments('-mstringop-strategy=libcall')
+  endif
+endif
+# For any other: the basic blocks that a kernel enters are the estimate of its steps.
+sim_args = sim_declared_args + (sim_instrumented ? ['-fsanitize-coverage=trace-pc'] : [])
+
+# What compile.py needs to build a program outside Meson. `ninja sim-kit` builds the libraries.
+sim_kit_libraries = [sim_lib, model_lib, trace_lib]
+sim_kit = alias_target('sim-kit', sim_kit_libraries)
+kit_files = []
+foreach library : sim_kit_libraries
+  kit_files += library.full_path()
+endforeach
+kit_libraries = fmt_dep.get_variable(pkgconfig: 'libdir', default_value: '')
+kit_libraries = kit_libraries == '' ? [] : ['-L' + kit_libraries, '-Wl,-rpath,' + kit_libraries]
+kit_sanitize = sim_instrumented ? [] : ['-fsanitize=' + sanitizers, '-DLAB_SIM_UNINSTRUMENTED']
+sim_kit_file = configure_file(
+  output: 'kit.json',
+  output_format: 'json',
+  configuration: {
+    'compiler': '\n'.join(cpp.cmd_array()),
+    'includes': '\n'.join(meson.current_source_dir() / 'include', meson.project_source_root() / 'common'),
+    'flags': '\n'.join(['-std=c++20', '-O2'] + sim_args + kit_sanitize),
+    'libraries': '\n'.join(kit_files),
+    'link_flags': '\n'.join(sim_link_args + kit_sanitize + kit_libraries + ['-lfmt', '-ldl']),
+  },
+)

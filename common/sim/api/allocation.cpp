@@ -1,0 +1,217 @@
+/// @file
+/// Device, pinned, registered and stream-ordered memory.
+#include "cuda_runtime.h"
+#include "sim/ending.hpp"
+#include "sim/runtime.hpp"
+
+using namespace lab::sim;
+using lab::trace::Action;
+
+namespace {
+
+void* take(Runtime& runtime, size_t bytes, Space space) {
+  runtime.require_no_fault();
+  void* const pointer = runtime.device.memory().allocate(bytes, space);
+  require(pointer != nullptr, cudaErrorMemoryAllocation);
+  // The addresses may have had an earlier owner.
+  if (runtime.device.checks_races()) runtime.device.races().forget(range_of(pointer, bytes));
+  return pointer;
+}
+
+void allocate(Runtime& runtime, void** pointer, size_t bytes, Space space) {
+  require(pointer != nullptr);
+  runtime.require_no_capture(true);
+  *pointer = nullptr;
+  if (bytes == 0) return;
+  *pointer = take(runtime, bytes, space);
+  runtime.call(
+      {.action = space == Space::device ? Action::allocate : Action::pin, .memory = range_of(*pointer, bytes)});
+}
+
+/// The allocation in `space` that begins at `pointer`, or else the call fails with `error`.
+Range allocation_at(Runtime& runtime, const void* pointer, Space space, cudaError_t error = cudaErrorInvalidValue) {
+  const Region region = runtime.device.memory().region_at(address_of(pointer));
+  require(region.space == space && region.range.begin == address_of(pointer), error);
+  require(!runtime.pool.leaving.contains(region.range.begin));
+  return region.range;
+}
+
+void leave_pool(Pool& pool, Range memory) {
+  if (pool.members.erase(memory.begin) != 0) pool.used -= size_of(memory);
+}
+
+/// The model makes the call wait for the device, so nothing is using the memory when it goes.
+void release(Runtime& runtime, Range memory, Action action) {
+  runtime.require_no_capture(true);
+  runtime.call({.action = action, .memory = memory});
+  leave_pool(runtime.pool, memory);
+  runtime.device.memory().release(memory.begin);
+  runtime.require_no_fault();
+}
+
+/// The race check counts a stream-ordered allocation or free as a write to all of the memory.
+void call_in_stream(Runtime& runtime, Stream& stream, const lab::trace::Call& call, Job job, CallCost cost = {}) {
+  job.site = runtime.site();
+  job.what = runtime.call_name;
+  job.writes = {call.memory};
+  runtime.call(call, &stream, std::make_shared<Batch>(Batch{.jobs = {std::move(job)}}), cost);
+}
+
+Stream& uncaptured_stream(Runtime& runtime, cudaStream_t handle) {
+  if (runtime.stream(handle).capture) refuse(std::string(runtime.call_name) + " during stream capture", runtime.site());
+  return runtime.live_stream(handle);
+}
+
+cudaMemPool_t pool_handle(Runtime& runtime) { return reinterpret_cast<cudaMemPool_t>(&runtime.pool); }
+
+}  // namespace
+
+cudaError_t cudaMalloc(void** pointer, size_t bytes, Caller caller) {
+  return cuda_call(__func__, caller, [&](Runtime& runtime) { allocate(runtime, pointer, bytes, Space::device); });
+}
+
+cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height, Caller caller) {
+  return cuda_call(__func__, caller, [&](Runtime& runtime) {
+    constexpr size_t alignment = 512;
+    require(pitch != nullptr);
+    require(height == 0 || width <= runtime.device.memory().capacity() / height, cudaErrorMemoryAllocation);
+    *pitch = (width + alignment - 1) / alignment * alignment;
+    allocate(runtime, pointer, *pitch * height, Space::device);
+  });
+}
+
+cudaError_t cudaMallocHost(void** pointer, size_t bytes, Caller caller) {
+  return cuda_call(__func__, caller, [&](Runtime& runtime) { allocate(runtime, pointer, bytes, Space::pinned); });
+}
+
+// With unified addressing all pinned memory is portable and mapped, whatever the flags say.
+cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags, Caller caller) {
+  return cuda_call(__func__, caller, [&](Runtime& runtime) {
+    require(flags < 2 * cudaHostAllocWriteCombined);
+    allocate(runtime, pointer, bytes, Space::pinned);
+  });
+}
+
+cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned flags, Caller caller) {
+  return cuda_call(__func__, caller, [&](Runtime& runtime) {
+    require(pointer != nullptr && bytes > 0 && flags < 2 * cudaHostRegisterReadOnly);
+    runtime.require_no_capture(true);
+    Memory& memory = runtime.device.memory();
+    const Space space = memory.region_at(address_of(pointer)).space;
+    require(space == Space::pageable || space == Space::registered);
+    require(memory.adopt(range_of(pointer, bytes), Space::registered), cudaErrorHostMemoryAlreadyRegistered);
+    runtime.call({.action = Action::pin, .memory = range_of(pointer, bytes)});
+  });
+}
+
+cudaError_t cudaFree_at(void* pointer, Caller caller) {
+  return cuda_call("cudaFree", caller, [&](Runtime& runtime) {
+    if (pointer != nullptr) release(runtime, allocation_at(runtime, pointer, Space::device), Action::free);
+  });
+}
+
+cudaError_t cudaFreeHost_at(void* pointer, Caller caller) {
+  return cuda_call("cudaFreeHost", caller, [&](Runtime& runtime) {
+    if (pointer != nullptr) release(runtime, allocation_at(runtime, pointer, Space::pinned), Action::unpin);
+  });
+}
+
+cudaError_t cudaHostUnregister_at(void* pointer, Caller caller) {
+  return cuda_call("cudaHostUnregister", caller, [&](Runtime& runtime) {
+    require(pointer != nullptr);
+    release(runtime, allocation_at(runtime, pointer, Space::registered, cudaErrorHostMemoryNotRegistered),
+            Action::unpin);
+  });
+}
+
+cudaError_t(cudaFree)(void* pointer) { return cudaFree_at(pointer, {}); }
+cudaError_t(cudaFreeHost)(void* pointer) { return cudaFreeHost_at(pointer, {}); }
+cudaError_t(cudaHostUnregister)(void* pointer) { return cudaHostUnregister_at(pointer, {}); }
+
+cudaError_t cudaHostGetDevicePointer(void** device_pointer, void* host_pointer, unsigned flags) {
+  return cuda_call(__func__, {}, [&](Runtime& runtime) {
+    require(device_pointer != nullptr && flags == 0);
+    require(is_pinned(runtime.device.memory().region_at(address_of(host_pointer)).space));
+    *device_pointer = host_pointer;
+  });
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  return cuda_call(__func__, {}, [&](Runtime& runtime) {
+    require(attributes != nullptr);
+    const Space space = runtime.device.memory().region_at(address_of(pointer)).space;
+    void* const same = const_cast<void*>(pointer);
+    constexpr int no_device = -2;
+    *attributes = {cudaMemoryTypeUnregistered, no_device, nullptr, same};
+    if (on_device(space)) *attributes = {cudaMemoryTypeDevice, 0, same, nullptr};
+    if (is_pinned(space)) *attributes = {cudaMemoryTypeHost, 0, same, same};
+  });
+}
+
+cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
+  return cuda_call(__func__, {}, [&](Runtime& runtime) {
+    if (free_bytes != nullptr) *free_bytes = runtime.device.memory().free_bytes();
+    if (total_bytes != nullptr) *total_bytes = runtime.device.memory().capacity();
+  });
+}
+
+cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream, Caller caller) {
+  return cuda_call(__func__, caller, [&](Runtime& runtime) {
+    require(pointer != nullptr);
+    Stream& target = uncaptured_stream(runtime, stream);
+    *pointer = nullptr;
+    if (bytes == 0) return;
+    *pointer = take(runtime, bytes, Space::device);
+    Pool& pool = runtime.pool;
+    pool.members.insert(address_of(*pointer));
+    pool.used += bytes;
+    const double growth_us = pool.used > pool.reserved ? runtime.device.card().allocate_us : 0;
+    pool.reserved = std::max(pool.reserved, pool.used);
+    call_in_stream(runtime, target, {.action = Action::allocate_async, .memory = range_of(*pointer, bytes)}, {},
+                   {.extra_us = growth_us});
+  });
+}
+
+cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream, Caller caller) {
+  return cuda_call(__func__, caller, [&](Runtime& runtime) {
+    Stream& target = uncaptured_stream(runtime, stream);
+    if (pointer == nullptr) return;
+    const Range memory = allocation_at(runtime, pointer, Space::device);
+    leave_pool(runtime.pool, memory);
+    runtime.pool.leaving.insert(memory.begin);
+    const auto release_now = [&runtime, memory](double /*now_us*/) {
+      runtime.pool.leaving.erase(memory.begin);
+      runtime.device.memory().release(memory.begin);
+    };
+    call_in_stream(runtime, target, {.action = Action::free_async, .memory = memory}, {.when_done = release_now});
+  });
+}
+
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
+  return cuda_call(__func__, {}, [&](Runtime& runtime) {
+    require(pool != nullptr);
+    require(device == 0, cudaErrorInvalidDevice);
+    *pool = pool_handle(runtime);
+  });
+}
+
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int device) { return cudaDeviceGetDefaultMemPool(pool, device); }
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
+  return cuda_call(__func__, {}, [&](Runtime& runtime) {
+    require(pool == pool_handle(runtime) && attribute == cudaMemPoolAttrReleaseThreshold && value != nullptr);
+    memcpy(&runtime.pool.release_threshold, value, sizeof(std::uint64_t));
+  });
+}
+
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
+  return cuda_call(__func__, {}, [&](Runtime& runtime) {
+    require(pool == pool_handle(runtime) && attribute == cudaMemPoolAttrReleaseThreshold && value != nullptr);
+    memcpy(value, &runtime.pool.release_threshold, sizeof(std::uint64_t));
+  });
+}
+
+char* lab::sim::device_variable(const volatile void* symbol, size_t bytes) {
+  Entry(__func__, {}).runtime.device.memory().adopt(range_of(symbol, bytes), Space::variable);
+  return static_cast<char*>(const_cast<void*>(symbol));
+}

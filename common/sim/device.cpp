@@ -1,0 +1,178 @@
+#include "sim/device.hpp"
+
+#include <fmt/core.h>
+
+#include "sim/ending.hpp"
+#include "sim/host.hpp"
+#include "sim/kernel/kernel_run.hpp"
+
+namespace lab::sim {
+
+using trace::Action;
+using trace::Kind;
+
+Device::Device(model::Card card)
+    : memory_(static_cast<std::uint64_t>(card.memory_gib * (1 << 30))),
+      races_([this](const Touch& a, const Touch& b) {
+        all_races_.add(a, b);
+        for (Recorder* const recorder : recorders_) recorder->races().add(a, b);
+      }),
+      machine_(std::move(card), trace::Environment::current(), *this) {}
+
+Device::~Device() = default;
+
+void Device::call(trace::Call call, bool blocking, std::shared_ptr<const Batch> batch, CallCost cost) {
+  call.start_us = machine_.now_us();
+  call_ = call;
+  batch_ = std::move(batch);
+  const auto operations = batch_ ? std::span(batch_->operations) : std::span<const trace::Operation>{};
+  for (Recorder* const recorder : recorders_) recorder->begin_call(call, blocking, operations);
+  machine_.advance(cost.extra_us);
+  if (cost.waits_for_spinning_kernels) {
+    wait_until([&] { return !has_waiting_kernel(); }, model::never);
+    if (has_waiting_kernel()) {
+      report_deadlock("loads a kernel for its first use, which waits for the running kernels", call.site,
+                      "Load every kernel before one starts to spin: launch it once, or call cudaFuncGetAttributes.");
+    }
+  }
+  try {
+    machine_.call(call, operations, cost.instead_us);
+  } catch (const model::Deadlock& deadlock) {
+    const auto awaited = tasks_.find(deadlock.awaited);
+    const trace::StreamId stream = awaited == tasks_.end() ? call.stream : awaited->second.stream;
+    const bool is_launch = call.action == Action::enqueue && trace::Environment::current().launch_blocking;
+    report_deadlock(
+        fmt::format("waits in {} for {}", call.name, describe_stream(stream)), call.site,
+        is_launch ? "Under CUDA_LAUNCH_BLOCKING=1 a launch returns only when its kernel ends: unset it." : "");
+  }
+  for (Recorder* const recorder : recorders_) recorder->end_call(machine_.now_us());
+  batch_ = nullptr;
+  races_.drop_unreachable_nodes();
+}
+
+void Device::wait_until(const std::function<bool()>& done, double most_us) {
+  const double limit_us = machine_.now_us() + most_us;
+  model::Scheduler& scheduler = machine_.scheduler();
+  while (!done() && scheduler.next_event_us() <= limit_us && scheduler.step()) {
+  }
+  const double reached_us = done() || limit_us == model::never ? scheduler.now_us() : limit_us;
+  machine_.advance(std::max(0.0, reached_us - machine_.now_us()));
+}
+
+void Device::drain() {
+  // A kernel that waits may keep waking for ever, and the program is not going to answer it.
+  wait_until([&] { return is_idle() || has_waiting_kernel(); }, model::never);
+  constexpr double grace_us = 1e6;
+  wait_until([&] { return is_idle(); }, grace_us);
+}
+
+void Device::wake_kernels(const KernelRun* sender) {
+  for (const auto& [node, kernel] : waiting_kernels_) {
+    if (kernel.get() != sender) kernel->wake();
+  }
+}
+
+void Device::report_deadlock(const std::string& waits, const trace::Site& site, std::string_view advice) {
+  std::string message = fmt::format("Deadlock: at {} the host {}.", trace::describe(site), waits);
+  for (const auto& entry : waiting_kernels_) message += " " + entry.second->describe_wait();
+  if (waiting_kernels_.empty()) message += " No work is left on the card that could end the wait.";
+  if (advice.empty()) advice = "Every flag that is waited for must be set by code that gets to run.";
+  end_program(trace::Ending::deadlock, fmt::format("{} {}", message, advice), site);
+}
+
+void Device::fail(Fault fault) {
+  if (fault_.error != cudaSuccess) return;
+  fault_ = std::move(fault);
+  if (first_fault_.error == cudaSuccess) first_fault_ = fault_;
+  tell_user(fault_.message);
+  wake_kernels();
+}
+
+void Device::reset() {
+  memory_.reset();
+  fault_ = {};
+}
+
+void Device::attach(Recorder& recorder) {
+  recorders_.push_back(&recorder);
+  if (timing_only_) recorder.skip_race_check();
+}
+
+void Device::set_timing_only(bool on) {
+  timing_only_ = on;
+  if (!on) return;
+  for (Recorder* const recorder : recorders_) recorder->skip_race_check();
+}
+
+void Device::issued(const model::Node& node) {
+  races_.issued(node);
+  if (call_.action == Action::record_event) races_.bind_event(call_.event);
+  Task& task = tasks_[node.id] = {.batch = batch_, .operation = node.operation, .stream = node.stream};
+  if (node.operation != nullptr) {
+    task.job = &batch_->jobs.at(node.operation - batch_->operations.data());
+    task.number = operations_issued_++;
+    if (node.operation->kind == Kind::host_function) ++host_functions_issued_;
+  } else if (batch_ && batch_->operations.empty() && !batch_->jobs.empty()) {
+    task.job = &batch_->jobs.front();
+  }
+}
+
+void Device::started(model::NodeId node, double now_us) {
+  Task& task = tasks_.at(node);
+  if (task.job == nullptr || (task.operation == nullptr && task.job->writes.empty())) return;
+  const Job& job = *task.job;
+  Origin origin{.what = job.what, .site = job.site, .stream = task.stream};
+  if (task.operation != nullptr) {
+    origin.what = trace::name_of(task.operation->kind);
+    origin.name = task.operation->name;
+    for (Recorder* const recorder : recorders_) recorder->start_operation(task.number, now_us);
+  }
+  task.actor = &races_.start(node, origin);
+  if (checks_races() && !job.launch) {
+    races_.check(*task.actor, job.reads, Mode::read);
+    races_.check(*task.actor, job.writes, Mode::write);
+  }
+}
+
+model::Demand Device::run(model::NodeId node, double now_us) {
+  Task& task = tasks_.at(node);
+  const Job& job = *task.job;
+  if (job.host_function) {
+    ++host_functions_started_;
+    task.watched = true;
+    HostFunction function(*this, *task.actor, now_us, task.reads, task.writes);
+    return {card().host_function_us + (fault_.error == cudaSuccess ? function.run(job.host_function) : 0), 0};
+  }
+  if (!job.launch || (timing_only_ && job.work) || fault_.error != cudaSuccess) {
+    return model::kernel_demand(card(), task.operation->shape, job.work.value_or(model::Work{}));
+  }
+  task.watched = instrumented;
+  auto kernel =
+      std::make_unique<KernelRun>(*this, node, job, task.operation->shape, *task.actor, task.reads, task.writes);
+  const model::Demand demand = kernel->start();
+  if (demand.duration_us == model::never) waiting_kernels_[node] = std::move(kernel);
+  return demand;
+}
+
+void Device::timer(std::uint64_t node, double /*now_us*/) {
+  const auto found = waiting_kernels_.find(node);
+  if (found != waiting_kernels_.end() && found->second->resume()) waiting_kernels_.erase(found);
+}
+
+void Device::ended(model::NodeId node, double now_us) {
+  const auto entry = tasks_.extract(node);
+  const Task& task = entry.mapped();
+  races_.ended(node);
+  if (task.job == nullptr) return;
+  const Job& job = *task.job;
+  if (job.move_bytes && !timing_only_ && fault_.error == cudaSuccess) job.move_bytes();
+  if (job.when_done) job.when_done(now_us);
+  if (task.operation == nullptr) return;
+  for (Recorder* const recorder : recorders_) {
+    recorder->end_operation(task.number, now_us, task.watched ? task.reads : job.reads,
+                            task.watched ? task.writes : job.writes);
+  }
+  wake_kernels();
+}
+
+}  // namespace lab::sim

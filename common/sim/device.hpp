@@ -1,0 +1,118 @@
+/// @file
+/// The simulated card: it carries out work when the model schedules it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "driver_types.h"
+#include "model/machine.hpp"
+#include "sim/job.hpp"
+#include "sim/memory.hpp"
+#include "sim/race/race_check.hpp"
+#include "sim/recorder.hpp"
+
+namespace lab::sim {
+
+class KernelRun;
+
+/// A kernel's fatal error. As in CUDA, it sticks until cudaDeviceReset.
+struct Fault {
+  cudaError_t error = cudaSuccess;
+  std::string message;
+  trace::Site site;
+};
+
+/// What a call costs the host, where the model cannot tell.
+struct CallCost {
+  std::optional<double> instead_us;  ///< In place of the card's figure for the call's action.
+  double extra_us = 0;
+  bool waits_for_spinning_kernels = false;  ///< As loading a kernel does.
+};
+
+/// Joins the model, the memory and the race check. Kernels and host functions run when they start; copies and memsets
+/// move their bytes when they end.
+class Device : private model::Executor {
+ public:
+  explicit Device(model::Card card);
+  ~Device() override;
+
+  /// Makes a call, whose stream is `blocking` or not, and returns when it does. A deadlock ends the program.
+  void call(trace::Call call, bool blocking, std::shared_ptr<const Batch> batch, CallCost cost);
+  /// Lets time pass until `done()`, but for no more than `most_us`.
+  void wait_until(const std::function<bool()>& done, double most_us);
+  /// Lets all work end that can.
+  void drain();
+  /// Tells waiting kernels, other than `sender`, that memory may have changed.
+  void wake_kernels(const KernelRun* sender = nullptr);
+  /// Ends the program because the host `waits` (as in "waits in cudaFree") for what can never happen.
+  [[noreturn]] void report_deadlock(const std::string& waits, const trace::Site& site, std::string_view advice = {});
+  /// Notes a kernel's fault. Work that has not started is skipped from then on.
+  void fail(Fault fault);
+  /// Drops all memory and any fault.
+  void reset();
+
+  /// Starts or stops feeding a recorder.
+  void attach(Recorder& recorder);
+  void detach(Recorder& recorder) { std::erase(recorders_, &recorder); }  ///< @copydoc attach
+  /// See backend::set_timing_only().
+  void set_timing_only(bool on);
+
+  /// @name Parts and state
+  /// @{
+  model::Machine& machine() { return machine_; }
+  Memory& memory() { return memory_; }
+  RaceCheck& races() { return races_; }
+  [[nodiscard]] const model::Card& card() const { return machine_.card(); }
+  [[nodiscard]] const RaceLog& all_races() const { return all_races_; }
+  [[nodiscard]] const std::vector<Recorder*>& recorders() const { return recorders_; }
+  [[nodiscard]] const Fault& fault() const { return fault_; }
+  [[nodiscard]] const Fault& first_fault() const { return first_fault_; }  ///< A reset does not clear this.
+  [[nodiscard]] bool checks_races() const { return instrumented && !timing_only_; }
+  [[nodiscard]] bool is_idle() const { return tasks_.empty(); }
+  [[nodiscard]] bool has_waiting_kernel() const { return !waiting_kernels_.empty(); }
+  [[nodiscard]] bool has_host_function_pending() const { return host_functions_started_ < host_functions_issued_; }
+  [[nodiscard]] bool has_used_host_functions() const { return host_functions_issued_ > 0; }
+  [[nodiscard]] std::uint64_t operations_issued() const { return operations_issued_; }
+  /// @}
+
+ private:
+  /// A node that has not ended.
+  struct Task {
+    std::shared_ptr<const Batch> batch;
+    const Job* job = nullptr;
+    const trace::Operation* operation = nullptr;
+    std::uint64_t number = 0;  ///< Of its operation.
+    trace::StreamId stream = trace::default_stream;
+    Actor* actor = nullptr;
+    bool watched = false;  ///< Whether its code ran, so that the next two say what it touched.
+    std::vector<Range> reads;
+    std::vector<Range> writes;
+  };
+
+  void issued(const model::Node& node) override;
+  void started(model::NodeId node, double now_us) override;
+  model::Demand run(model::NodeId node, double now_us) override;
+  void ended(model::NodeId node, double now_us) override;
+  void host_follows(model::NodeId node) override { races_.host_follows(node); }
+  void timer(std::uint64_t node, double now_us) override;
+
+  Memory memory_;
+  RaceCheck races_;
+  model::Machine machine_;
+  RaceLog all_races_;
+  std::vector<Recorder*> recorders_;
+  std::unordered_map<model::NodeId, Task> tasks_;
+  std::map<model::NodeId, std::unique_ptr<KernelRun>> waiting_kernels_;
+  trace::Call call_;                    ///< The one being made,
+  std::shared_ptr<const Batch> batch_;  ///< and its work.
+  std::uint64_t operations_issued_ = 0;
+  std::uint64_t host_functions_issued_ = 0;
+  std::uint64_t host_functions_started_ = 0;
+  Fault fault_;
+  Fault first_fault_;
+  bool timing_only_ = false;
+};
+
+}  // namespace lab::sim

@@ -1,0 +1,8 @@
+/// @file
+/// As on a real card with no profiler attached, these do nothing.
+#pragma once
+
+#include "driver_types.h"
+
+inline cudaError_t cudaProfilerStart() { return cudaSuccess; }
+inline cudaError_t cudaProfilerStop() { return cudaSuccess; }

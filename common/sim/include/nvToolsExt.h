@@ -1,0 +1,5 @@
+/// @file
+/// Where NVTX lived before CUDA 12.9.
+#pragma once
+
+#include "nvtx3/nvToolsExt.h"

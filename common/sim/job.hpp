@@ -1,0 +1,35 @@
+/// @file
+/// The work that a call hands to the card.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "model/work.hpp"
+#include "sim/kernel/grid.hpp"
+
+namespace lab::sim {
+
+/// What to do when the scheduler gets to a node.
+struct Job {
+  trace::Site site;
+  std::string_view what;  ///< For reports; empty for the kind of its operation.
+  /// What it touches, if that is known beforehand. A kernel or host function that runs is watched instead.
+  std::vector<Range> reads;
+  std::vector<Range> writes;
+  std::optional<model::Work> work;        ///< A kernel's declared cost.
+  std::shared_ptr<const Launch> launch;   ///< A kernel's code.
+  std::function<void()> host_function;    ///< Called when the node starts.
+  std::function<void()> move_bytes;       ///< Called when it ends, unless the card only keeps time.
+  std::function<void(double)> when_done;  ///< Called after that, always, with the time.
+};
+
+/// The jobs of one call or one graph, each beside its operation. A lone job with no operation belongs to a marker.
+struct Batch {
+  std::vector<trace::Operation> operations;
+  std::vector<Job> jobs;
+};
+
+}  // namespace lab::sim

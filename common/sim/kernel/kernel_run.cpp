@@ -1,0 +1,237 @@
+#include "sim/kernel/kernel_run.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "trace/symbols.hpp"
+
+// From the linker: the program's code and constants, then its variables.
+extern "C" char __executable_start[], __data_start[], _end[];  // NOLINT
+
+namespace lab::sim {
+namespace {
+
+KernelRun* running_kernel = nullptr;
+
+std::string_view describe(Space space) {
+  if (space == Space::freed) return "memory that has been freed";
+  if (space == Space::past_end) return "past the end of an allocation";
+  return "memory that is neither on the device nor pinned";
+}
+
+}  // namespace
+
+KernelRun::KernelRun(Device& device, model::NodeId node, const Job& job, const trace::Shape& shape, Actor& actor,
+                     std::vector<Range>& reads, std::vector<Range>& writes)
+    : device_(device),
+      node_(node),
+      job_(job),
+      shape_(shape),
+      actor_(actor),
+      reads_(reads),
+      writes_(writes),
+      grid_(*job.launch, model::resident_blocks(device.card(), shape), *this) {}
+
+KernelRun* KernelRun::running() { return running_kernel; }
+double KernelRun::now_us() const { return device_.machine().scheduler().now_us(); }
+
+model::Demand KernelRun::start() {
+  model::Work work = run_slice();
+  if (job_.work) {
+    const double spin_us = std::max(work.spin_us, job_.work->spin_us);
+    work = *job_.work;
+    work.spin_us = spin_us;
+  }
+  if (grid_.has_ended()) return model::kernel_demand(device_.card(), shape_, work);
+  trace::Shape started = shape_;
+  started.blocks -= grid_.unstarted_blocks();
+  plan_next_slice(model::kernel_demand(device_.card(), started, work).duration_us);
+  return {model::never, 0};
+}
+
+bool KernelRun::resume() {
+  if (now_us() < wake_us_) return false;
+  trace::Shape active = shape_;
+  active.blocks = grid_.waiting_blocks() + grid_.unstarted_blocks();
+  const bool doomed = device_.fault().error != cudaSuccess;
+  const model::Work work = doomed ? model::Work{} : run_slice();
+  active.blocks -= grid_.unstarted_blocks();
+  const double busy_us = model::working_time_us(device_.card(), active, work);
+  if (doomed || grid_.has_ended()) {
+    device_.machine().scheduler().end_at(node_, now_us() + busy_us);
+    return true;
+  }
+  plan_next_slice(busy_us);
+  return false;
+}
+
+model::Work KernelRun::run_slice() {
+  work_ = {};
+  catching_up_ = changed_flag_ = false;
+  running_kernel = this;
+  const Grid::Tally tally = grid_.run();
+  running_kernel = nullptr;
+  notice_change();
+  settle();
+  if (changed_flag_) device_.wake_kernels(this);
+  effort_ += tally.waits;
+  if (tally.thread_ended || !only_napping_) waited_us_ = 0, effort_ = 0;
+  work_.steps = static_cast<double>(tally.steps);
+  work_.longest_thread_steps = static_cast<double>(tally.longest_thread_steps);
+  return work_;
+}
+
+/// Threads that poll in vain look again after ever longer naps, so that a loop with a limit or a time-out ends. Past
+/// any such limit they sleep until woken, which lets the scheduler run dry and show a deadlock.
+void KernelRun::plan_next_slice(double busy_us) {
+  constexpr double least_nap_us = 0.1;
+  constexpr double most_wait_us = 120e6;
+  constexpr std::uint64_t most_effort = std::uint64_t{1} << 23;
+  busy_until_us_ = now_us() + busy_us;
+  only_napping_ = !catching_up_;
+  if (changed_flag_) waited_us_ = 0, effort_ = 0;
+  const double latency_us = device_.card().flag_latency_us;
+  nap_us_ = catching_up_ ? latency_us : std::max({least_nap_us, latency_us, waited_us_ / 8});
+  waited_us_ += busy_us + nap_us_;
+  const bool hopeless = only_napping_ && (waited_us_ > most_wait_us || effort_ > most_effort);
+  set_wake_time(hopeless ? model::never : busy_until_us_ + nap_us_);
+}
+
+void KernelRun::wake() {
+  if (!std::exchange(only_napping_, false)) return;
+  nap_us_ = 0;
+  set_wake_time(std::max(busy_until_us_, now_us() + device_.card().flag_latency_us));
+}
+
+void KernelRun::set_wake_time(double time_us) {
+  wake_us_ = time_us;
+  if (time_us != model::never) device_.machine().scheduler().set_timer(time_us, node_);
+}
+
+std::string KernelRun::describe_wait() const {
+  std::string text = fmt::format("The {} ({}) waits for a flag that nobody is left to set.", describe(*actor_.origin),
+                                 trace::describe(job_.site));
+  if (grid_.unstarted_blocks() == 0) return text;
+  return fmt::format(
+      "{} The card holds only {} of its {} blocks at once, and the rest cannot start until one of those ends: launch "
+      "no more blocks than fit.",
+      text, grid_.waiting_blocks(), shape_.blocks);
+}
+
+long long KernelRun::read_clock(double sleep_us) {
+  // Reads come further apart the longer a thread spins, so that a second takes a thousand of them, and is 2% too long.
+  constexpr double read_cycles = 20;
+  constexpr double precision = 64;
+  const double cycles_per_us = device_.card().clock_mhz;
+  Progress& thread = grid_.progress();
+  const double spun_us = std::max(0.0, thread.clock_us - now_us());
+  const double step_us = sleep_us > 0 ? sleep_us : std::max(read_cycles / cycles_per_us, spun_us / precision);
+  thread.clock_us = now_us() + spun_us + step_us;
+  thread.reads_clock = true;
+  work_.spin_us = std::max(work_.spin_us, spun_us + step_us);
+  return static_cast<long long>(thread.clock_us * cycles_per_us);
+}
+
+void KernelRun::fault(cudaError_t error, std::string_view did, std::uintptr_t code) {
+  trace::Site site = job_.site;
+  if (code != 0) {
+    const trace::Site found = trace::sites_of(std::span(&code, 1)).front();
+    if (!found.file.empty()) site = found;
+  }
+  device_.fail({error,
+                fmt::format("The {} failed at {}: {} {}. Later calls return {}.", describe(*actor_.origin),
+                            trace::describe(site), grid_.name(), did, cudaGetErrorName(error)),
+                site});
+  grid_.abort();
+}
+
+Watcher::Verdict KernelRun::admit(Range range, Mode mode, std::uintptr_t code) {
+  if (const Range own = grid_.private_memory_around(range); size_of(own) > 0) return {own};
+  const Range constants{address_of(__executable_start), address_of(__data_start)};
+  if (contains(constants, range)) return {constants};
+  const std::string_view verb = is_write(mode) ? "writes" : "reads";
+  if (contains(range_of(dynamic_shared_memory, 2 * max_shared_bytes), range)) {
+    fault(cudaErrorIllegalAddress, fmt::format("{} more shared memory than the launch asked for", verb), code);
+  }
+  Region region = device_.memory().region_at(range.begin);
+  // A __device__ variable is an ordinary global here, and cannot be told from one of the host's.
+  if (region.space == Space::pageable && contains({constants.end, address_of(_end)}, range))
+    return {range, &on_device_};
+  if (on_device(region.space) || is_pinned(region.space)) {
+    if (contains(region.range, range)) return {region.range, on_device(region.space) ? &on_device_ : &on_host_};
+    region.space = Space::past_end;
+  }
+  fault(cudaErrorIllegalAddress, fmt::format("{} {}", verb, describe(region.space)), code);
+}
+
+void KernelRun::atomic(const AtomicAccess& access) {
+  const Range range = range_of(access.address, access.bytes);
+  const Verdict verdict = admit(range, access.mode(), access.code);
+  if (verdict.footprint == nullptr) {
+    // Older reductions use volatile shared memory and count on a warp moving in step.
+    if (access.order == volatile_order && !contains(Fiber::stack(), range)) grid_.wait_for_warp(0, 0);
+    return;
+  }
+  if (access.use == Use::load || access.use == Use::polling_update) poll(access);
+  // The host must not see a store before the work that precedes it is done, nor be read from before a spin is over.
+  const bool is_ahead = grid_.progress().clock_us > now_us() + device_.card().flag_latency_us;
+  if (verdict.footprint == &on_host_ && (access.use == Use::store || access.use == Use::update || is_ahead)) catch_up();
+
+  notice_change();
+  if (access.use == Use::polling_update) {
+    attempt_ = access;
+    before_attempt_ = access.value();
+  } else if (access.use != Use::load) {
+    changed_flag_ = true;
+    grid_.progress().spin = {};
+  }
+  // The access itself comes after what it acquires and before what it releases.
+  const auto settle_so_far = [this] { settle(); };
+  device_.races().acquire(actor_, access, settle_so_far);
+  verdict.footprint->add(range, access.mode(), 0);
+  device_.races().release(actor_, access, settle_so_far);
+}
+
+void KernelRun::poll(const AtomicAccess& access) {
+  Progress& thread = grid_.progress();
+  if (!thread.spin.repeats(access)) return;
+  ++effort_;
+  // A loop that counts its polls gets as many as fit into the last nap. One that reads the clock needs only one.
+  const double allowed = thread.reads_clock ? 0 : nap_us_ / std::max(1.0, device_.card().flag_latency_us) - 1;
+  if (static_cast<double>(thread.futile_polls++) < allowed) return;
+  thread.futile_polls = 0;
+  thread.reads_clock = false;
+  grid_.wait_for_time();
+}
+
+void KernelRun::catch_up() {
+  catching_up_ = true;
+  grid_.wait_for_time();
+}
+
+void KernelRun::notice_change() {
+  if (attempt_.address != nullptr && attempt_.value() != before_attempt_) changed_flag_ = true;
+  attempt_ = {};
+}
+
+void KernelRun::fence(int order) {
+  RaceCheck::fence(actor_, order, [this] { settle(); });
+}
+
+/// Counts, records and checks the accesses since the last time.
+void KernelRun::settle() {
+  flush_runs();
+  for (const Footprint::Piece& piece : on_device_.pieces()) work_.device_bytes += piece.mask.count();
+  for (const Footprint::Piece& piece : on_host_.pieces()) {
+    if (piece.mode == Mode::read) work_.mapped_bytes_read += piece.mask.count();
+    if (piece.mode == Mode::write) work_.mapped_bytes_written += piece.mask.count();
+  }
+  for (Footprint* const footprint : {&on_device_, &on_host_}) {
+    if (!device_.recorders().empty()) footprint->summarise(reads_, writes_);
+    if (device_.checks_races()) device_.races().check(actor_, *footprint);
+    footprint->clear();
+  }
+}
+
+}  // namespace lab::sim

@@ -1,0 +1,140 @@
+#include "sim/race/race_check.hpp"
+
+#include <unordered_set>
+
+namespace lab::sim {
+namespace {
+
+bool acquires(int order) { return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE; }
+bool releases(int order) { return order >= __ATOMIC_RELEASE; }
+
+Touch touch_by(const Actor& actor, Mode mode, std::uintptr_t code) {
+  return {actor.origin, code, actor.clock[actor.lane], actor.lane, mode};
+}
+
+}  // namespace
+
+RaceCheck::RaceCheck(Shadow::Report report) : shadow_(std::move(report)), lanes_{{.busy = true}} { tick(host_); }
+
+Actor& RaceCheck::host() {
+  const std::uint64_t issued = 2 * last_issued_ + 1;
+  if (!host_.origin || host_.origin->issued != issued) {
+    host_.origin = std::make_shared<Origin>(Origin{.what = "the host", .issued = issued});
+  }
+  return host_;
+}
+
+void RaceCheck::issued(const model::Node& node) {
+  Clock& clock = nodes_[node.id].actor.clock = host_.clock;
+  for (const model::NodeId id : node.after) {
+    const auto earlier = nodes_.find(id);
+    if (earlier == nodes_.end()) continue;
+    if (earlier->second.ended) {
+      clock.join(earlier->second.actor.clock);
+    } else {
+      earlier->second.followers.push_back(node.id);
+    }
+  }
+  tick(host_);
+  last_issued_ = last_in_stream_[node.stream] = node.id;
+  ++unfinished_;
+  quiet_ = false;
+}
+
+Actor& RaceCheck::start(model::NodeId node, Origin origin) {
+  Actor& actor = nodes_.at(node).actor;
+  origin.issued = 2 * node;
+  actor.origin = std::make_shared<Origin>(origin);
+  actor.lane = pick_lane(actor.clock, origin.stream);
+  lanes_[actor.lane].busy = true;
+  lanes_[actor.lane].stream = origin.stream;
+  tick(actor);
+  return actor;
+}
+
+/// Any lane will do whose work so far the newcomer follows. Keeping a stream to its own lane keeps their number low.
+std::uint32_t RaceCheck::pick_lane(const Clock& clock, std::optional<trace::StreamId> stream) {
+  auto best = static_cast<std::uint32_t>(lanes_.size());
+  for (std::uint32_t lane = 0; lane < lanes_.size(); ++lane) {
+    if (lanes_[lane].busy || clock[lane] < lanes_[lane].tick) continue;
+    if (lanes_[lane].stream == stream) return lane;
+    best = std::min(best, lane);
+  }
+  if (best == lanes_.size()) lanes_.emplace_back();
+  return best;
+}
+
+void RaceCheck::ended(model::NodeId node) {
+  NodeState& state = nodes_.at(node);
+  state.ended = true;
+  if (state.actor.origin) lanes_[state.actor.lane].busy = false;
+  for (const model::NodeId follower : state.followers) nodes_.at(follower).actor.clock.join(state.actor.clock);
+  --unfinished_;
+}
+
+void RaceCheck::host_follows(model::NodeId node) {
+  if (const auto found = nodes_.find(node); found != nodes_.end()) host_.clock.join(found->second.actor.clock);
+  if (quiet_ || unfinished_ > 0) return;
+  for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+    if (host_.clock[lane] < lanes_[lane].tick) return;
+  }
+  quiet_ = true;
+  shadow_.clear();
+  released_.clear();
+}
+
+void RaceCheck::drop_unreachable_nodes() {
+  constexpr std::size_t slack = 256;
+  if (nodes_.size() < 2 * nodes_kept_ + slack) return;
+  // A later call can name only the end of a stream, or what an event holds.
+  std::erase_if(last_in_stream_, [&](const auto& entry) {
+    const NodeState& last = nodes_.at(entry.second);
+    return last.ended && host_.clock.covers(last.actor.clock);
+  });
+  std::unordered_set<model::NodeId> reachable;
+  for (const auto& entry : last_in_stream_) reachable.insert(entry.second);
+  for (const auto& entry : held_by_event_) reachable.insert(entry.second);
+  std::erase_if(nodes_, [&](const auto& entry) { return entry.second.ended && !reachable.contains(entry.first); });
+  nodes_kept_ = nodes_.size();
+}
+
+void RaceCheck::check(const Actor& actor, Footprint& footprint) {
+  for (Footprint::Piece& piece : footprint.pieces()) {
+    shadow_.add(piece.page, std::move(piece.mask), touch_by(actor, piece.mode, piece.code), actor.clock);
+  }
+}
+
+void RaceCheck::check(const Actor& actor, std::span<const Range> ranges, Mode mode) {
+  const Touch touch = touch_by(actor, mode, 0);
+  for (const Range& range : ranges) {
+    for_each_page(range, [&](std::uint64_t page, unsigned begin, unsigned end) {
+      shadow_.add(page, ByteMask(begin, end), touch, actor.clock);
+    });
+  }
+}
+
+void RaceCheck::acquire(Actor& actor, const AtomicAccess& access, const std::function<void()>& settle) {
+  const auto found = access.use == Use::store ? released_.end() : released_.find(address_of(access.address));
+  if (found == released_.end() || actor.clock.covers(found->second)) return;
+  if (acquires(access.order)) settle();
+  (acquires(access.order) ? actor.clock : actor.glimpsed).join(found->second);
+}
+
+void RaceCheck::release(Actor& actor, const AtomicAccess& access, const std::function<void()>& settle) {
+  if (quiet_ || access.use == Use::load) return;
+  // A volatile store by host code counts as a release, as it does on x86. A kernel needs its fence.
+  const bool is_kernel = !actor.origin->name.empty();
+  if (!releases(access.order) && !actor.fenced && (is_kernel || access.order != volatile_order)) return;
+  settle();
+  released_[address_of(access.address)].join(actor.clock);
+  tick(actor);
+}
+
+void RaceCheck::fence(Actor& actor, int order, const std::function<void()>& settle) {
+  actor.fenced |= releases(order);
+  if (!acquires(order) || actor.clock.covers(actor.glimpsed)) return;
+  settle();
+  actor.clock.join(actor.glimpsed);
+}
+
+}  // namespace lab::sim

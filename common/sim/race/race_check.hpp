@@ -1,0 +1,89 @@
+/// @file
+/// Works out what CUDA promises to have happened before what, and checks accesses against that. Time plays no part.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "model/ordering.hpp"
+#include "sim/race/shadow.hpp"
+#include "sim/race/watch.hpp"
+
+namespace lab::sim {
+
+/// The host or one operation. All threads of a kernel are one actor.
+struct Actor {
+  std::shared_ptr<const Origin> origin;  ///< Null for a node that touches nothing.
+  std::uint32_t lane = 0;
+  Clock clock;
+  Clock glimpsed;       ///< What its relaxed loads have seen, which a fence will acquire.
+  bool fenced = false;  ///< Whether a fence has made its relaxed stores releases.
+};
+
+/// The race check. Its size depends on the memory touched and the work under way, not on the length of the run.
+class RaceCheck {
+ public:
+  explicit RaceCheck(Shadow::Report report);
+
+  /// @name The program's order
+  /// @{
+  void issued(const model::Node& node);
+  /// The node issued last is now what `event` holds.
+  void bind_event(trace::EventId event) { held_by_event_[event] = last_issued_; }
+  void forget_event(trace::EventId event) { held_by_event_.erase(event); }
+  /// A node that will touch memory starts. The result is good until it ends.
+  Actor& start(model::NodeId node, Origin origin);
+  void ended(model::NodeId node);
+  void host_follows(model::NodeId node);
+  /// Call it between calls. It does its work only now and then.
+  void drop_unreachable_nodes();
+  /// @}
+
+  /// The host, whose accesses come after all that it has issued so far.
+  Actor& host();
+  /// Whether the host follows all work ever issued, so that nothing it does before its next call can race.
+  [[nodiscard]] bool is_quiet() const { return quiet_; }
+
+  /// Checks and remembers accesses. `footprint` loses its masks.
+  void check(const Actor& actor, Footprint& footprint);
+  void check(const Actor& actor, std::span<const Range> ranges, Mode mode);  ///< @overload
+  /// Memory is going to a new owner.
+  void forget(Range range) { shadow_.forget(range); }
+
+  /// Applies an atomic access's acquire, if it has one. If that changes anything, `settle` is called first, and must
+  /// check the actor's accesses so far.
+  void acquire(Actor& actor, const AtomicAccess& access, const std::function<void()>& settle);
+  /// The same for its release.
+  void release(Actor& actor, const AtomicAccess& access, const std::function<void()>& settle);
+  /// The same for a fence.
+  static void fence(Actor& actor, int order, const std::function<void()>& settle);
+
+ private:
+  struct NodeState {
+    Actor actor;
+    bool ended = false;
+    std::vector<model::NodeId> followers;
+  };
+  struct Lane {
+    std::uint64_t tick = 0;
+    bool busy = false;
+    std::optional<trace::StreamId> stream;  ///< That of its latest work.
+  };
+
+  std::uint32_t pick_lane(const Clock& clock, std::optional<trace::StreamId> stream);
+  void tick(Actor& actor) { actor.clock.raise(actor.lane, ++lanes_[actor.lane].tick); }
+
+  Shadow shadow_;
+  Actor host_;
+  std::vector<Lane> lanes_;
+  std::unordered_map<model::NodeId, NodeState> nodes_;  ///< One that is missing is known to the host.
+  std::unordered_map<trace::StreamId, model::NodeId> last_in_stream_;
+  std::unordered_map<trace::EventId, model::NodeId> held_by_event_;
+  std::unordered_map<std::uint64_t, Clock> released_;  ///< By the address of a flag.
+  model::NodeId last_issued_ = 0;
+  std::size_t unfinished_ = 0;
+  std::size_t nodes_kept_ = 0;
+  bool quiet_ = true;
+};
+
+}  // namespace lab::sim

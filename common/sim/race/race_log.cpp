@@ -1,0 +1,87 @@
+#include "sim/race/race_log.hpp"
+
+#include <fmt/core.h>
+
+#include "trace/symbols.hpp"
+
+namespace lab::sim {
+namespace {
+
+std::string missing_wait(const Origin& first, const Origin& second, const trace::Site& second_site) {
+  const std::string stream = describe_stream(first.stream.value_or(trace::default_stream));
+  const std::string earlier = trace::describe(first.site);
+  const std::string later = trace::describe(second_site);
+  if (!second.stream) {
+    return fmt::format(
+        "Before {}, wait for {} with cudaStreamSynchronize, or with cudaEventSynchronize for an event recorded in it "
+        "after {}.",
+        later, stream, earlier);
+  }
+  if (first.stream == second.stream) {
+    return fmt::format(
+        "They are branches of one graph. While capturing, record an event after {} and wait for it with "
+        "cudaStreamWaitEvent before {}.",
+        earlier, later);
+  }
+  const bool uses_default = first.stream == trace::default_stream || second.stream == trace::default_stream;
+  return fmt::format(
+      "{}Record an event in {} after {} and make {} wait for it with cudaStreamWaitEvent before {}, or put both in one "
+      "stream.",
+      uses_default ? "A non-blocking stream and the default stream do not wait for each other. " : "", stream, earlier,
+      describe_stream(*second.stream), later);
+}
+
+}  // namespace
+
+std::string describe_stream(trace::StreamId stream) {
+  return stream == trace::default_stream ? "the default stream" : fmt::format("stream {}", stream);
+}
+
+std::string describe(const Origin& origin) {
+  return fmt::format("{}{}{}{}", origin.what, origin.name.empty() ? "" : " ", origin.name,
+                     origin.stream ? " in " + describe_stream(*origin.stream) : "");
+}
+
+void RaceLog::add(const Touch& a, const Touch& b) {
+  const Touch& first = a.origin->issued < b.origin->issued ? a : b;
+  const Touch& second = &first == &a ? b : a;
+  const auto place = [](const Touch& touch) {
+    return Place{touch.origin->site.file.data(), touch.origin->site.line, touch.code};
+  };
+  const auto [entry, is_new] = index_.try_emplace({place(first), place(second)}, found_.size());
+  if (is_new) found_.push_back({first, second});
+  Found& found = found_[entry->second];
+  const std::pair origins{first.origin->issued, second.origin->issued};
+  if (found.counted != origins) ++found.count;
+  found.counted = origins;
+}
+
+std::vector<trace::Race> RaceLog::races() const {
+  // What was issued first is never the host: all that is issued later follows the host's accesses.
+  std::vector<std::uintptr_t> code;
+  for (const Found& found : found_) {
+    if (found.second.code != 0) code.push_back(found.second.code);
+  }
+  const std::vector<trace::Site> sites = code.empty() ? std::vector<trace::Site>{} : trace::sites_of(code);
+  auto next_site = sites.begin();
+
+  std::vector<trace::Race> races;
+  for (const Found& found : found_) {
+    const Origin& first = *found.first.origin;
+    const Origin& second = *found.second.origin;
+    const trace::Site site = found.second.code != 0 ? *next_site++ : second.site;
+    const auto same = std::ranges::find_if(
+        races, [&](const trace::Race& race) { return race.first.site == first.site && race.second.site == site; });
+    if (same != races.end()) {
+      same->count += found.count;
+      continue;
+    }
+    races.push_back({.first = {describe(first), first.site, is_write(found.first.mode)},
+                     .second = {describe(second), site, is_write(found.second.mode)},
+                     .fix = missing_wait(first, second, site),
+                     .count = found.count});
+  }
+  return races;
+}
+
+}  // namespace lab::sim

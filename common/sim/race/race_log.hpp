@@ -1,0 +1,40 @@
+/// @file
+/// Collects races, and puts them into words.
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "sim/race/shadow.hpp"
+
+namespace lab::sim {
+
+/// "stream 2" or "the default stream".
+std::string describe_stream(trace::StreamId stream);
+
+/// "kernel scale in stream 2", "the host", ...
+std::string describe(const Origin& origin);
+
+/// Keeps one race for each pair of places in the code.
+class RaceLog {
+ public:
+  /// Notes that two touches race.
+  void add(const Touch& a, const Touch& b);
+  /// The races in the order in which they were found, with their source lines.
+  [[nodiscard]] std::vector<trace::Race> races() const;
+
+ private:
+  struct Found {
+    Touch first;
+    Touch second;
+    std::size_t count = 0;
+    std::pair<std::uint64_t, std::uint64_t> counted;  ///< The latest pair of origins: each is reported page by page.
+  };
+  using Place = std::tuple<const char*, int, std::uintptr_t>;
+
+  std::map<std::pair<Place, Place>, std::size_t> index_;
+  std::vector<Found> found_;
+};
+
+}  // namespace lab::sim

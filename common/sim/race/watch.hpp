@@ -1,0 +1,131 @@
+/// @file
+/// Sees the program's loads and stores.
+///
+/// Programs are compiled with -fsanitize=thread, which calls a hook before each access. hooks.cpp supplies the hooks in
+/// place of the sanitizer's runtime, and they report to whichever Watcher stands for the code that is running.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "device_atomic_functions.h"
+#include "sim/race/footprint.hpp"
+
+namespace lab::sim {
+
+/// Whether programs are instrumented. They cannot be under AddressSanitizer.
+#ifdef LAB_SIM_UNINSTRUMENTED
+inline constexpr bool instrumented = false;
+#else
+inline constexpr bool instrumented = true;
+#endif
+
+/// In place of an `__ATOMIC_` order: a volatile access, which older programs use for their flags.
+inline constexpr int volatile_order = -1;
+
+/// An atomic or volatile access that is about to be made.
+struct AtomicAccess {
+  const volatile void* address = nullptr;
+  std::size_t bytes = 0;
+  Use use = Use::load;
+  int order = __ATOMIC_RELAXED;
+  std::uintptr_t code = 0;  ///< Its return address.
+
+  /// As the race check sees it.
+  [[nodiscard]] Mode mode() const { return use == Use::load ? Mode::atomic_read : Mode::atomic_write; }
+  /// What the variable holds now.
+  [[nodiscard]] std::uint64_t value() const;
+};
+
+/// The host, a host function or a kernel, while its code runs. Its members are called with nobody watching.
+class Watcher {
+ public:
+  /// What to do about accesses to a stretch of memory.
+  struct Verdict {
+    Range range;
+    Footprint* footprint = nullptr;  ///< Where they go; null if they are of no interest.
+    bool by_line = false;            ///< Whether each keeps its own code address.
+  };
+
+  Watcher() = default;
+  Watcher(const Watcher&) = delete;
+  Watcher& operator=(const Watcher&) = delete;
+  virtual ~Watcher() = default;
+
+  /// Judges an access and the memory around it. It does not return if the access is illegal.
+  virtual Verdict admit(Range range, Mode mode, std::uintptr_t code) = 0;
+  /// Called before an atomic access.
+  virtual void atomic(const AtomicAccess& access) = 0;
+  /// Called at a fence.
+  virtual void fence(int order) = 0;
+  /// Called before heap memory is freed. Its next owner has nothing to do with its last.
+  virtual void forget(Range /*range*/) {}
+};
+
+/// Whose code this thread is running; null in the simulator's own code and on other threads.
+extern constinit thread_local Watcher* watcher __attribute__((tls_model("initial-exec")));
+
+/// Basic blocks entered by watched code, from -fsanitize-coverage=trace-pc.
+extern std::uint64_t steps_taken;
+
+/// Changes the watcher for a scope. The linker may give the simulator a program's instrumented copy of any standard
+/// template, so every way into the simulator begins with `Watching nobody(nullptr)`.
+class Watching {
+ public:
+  explicit Watching(Watcher* next) : previous_(watcher) { watcher = next; }
+  Watching(const Watching&) = delete;
+  Watching& operator=(const Watching&) = delete;
+  ~Watching() { watcher = previous_; }
+
+  /// Stops watching, with no end of scope to undo it. @return who was being watched.
+  static Watcher* nobody() {
+    Watcher* const previous = watcher;
+    watcher = nullptr;
+    return previous;
+  }
+
+  /// The watcher that was interrupted.
+  [[nodiscard]] Watcher* previous() const { return previous_; }
+
+ private:
+  Watcher* previous_;
+};
+
+/// The latest run of adjacent bytes that one instruction has touched. Most accesses only lengthen it.
+struct alignas(64) Run {
+  std::uintptr_t code = 0;
+  Range bytes;
+  Watcher::Verdict verdict;
+  Mode mode = Mode::read;
+};
+
+extern std::array<Run, 4096> runs;  ///< By code address.
+
+/// The slow half of note_access().
+void start_run(Range range, Mode mode, std::uintptr_t code);
+
+/// Moves all runs into their footprints. Call it before reading a footprint and whenever verdicts could change.
+void flush_runs();
+
+/// Reports an access by the instruction before `code`, which must always access in the same mode.
+__attribute__((always_inline)) inline void note_access(const volatile void* pointer, std::size_t bytes, Mode mode,
+                                                       std::uintptr_t code) {
+  if (watcher == nullptr) return;
+  // No calls here, not even inline ones: in a debug build they could be a program's instrumented copies.
+  Run& run = reinterpret_cast<Run*>(&runs)[code % (sizeof runs / sizeof(Run))];
+  const auto begin = reinterpret_cast<std::uintptr_t>(pointer);
+  const std::uint64_t end = begin + bytes;
+  if (run.code == code && begin >= run.bytes.begin && begin <= run.bytes.end && end <= run.verdict.range.end) {
+    if (end > run.bytes.end) run.bytes.end = end;
+  } else if (bytes != 0) {
+    start_run({begin, end}, mode, code);
+  }
+}
+
+/// Reports an atomic access.
+void note_atomic(const AtomicAccess& access);
+
+}  // namespace lab::sim
+
+/// The code address of the access that the enclosing hook or wrapper stands for.
+#define LAB_SIM_CODE reinterpret_cast<std::uintptr_t>(__builtin_return_address(0))

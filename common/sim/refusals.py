@@ -1,0 +1,67 @@
+"""Reads a failed build's messages, and tells what the simulator lacks from what is simply wrong."""
+
+import re
+from pathlib import Path
+
+REMOVED = {
+    "cudaThreadSynchronize": "cudaDeviceSynchronize",
+    "cudaThreadExit": "cudaDeviceReset",
+    "cudaThreadSetLimit": "cudaDeviceSetLimit",
+    "cudaThreadGetLimit": "cudaDeviceGetLimit",
+    "cudaThreadSetCacheConfig": "cudaDeviceSetCacheConfig",
+    "cudaThreadGetCacheConfig": "cudaDeviceGetCacheConfig",
+    "deviceOverlap": "asyncEngineCount",
+    "clockRate": "cudaDeviceGetAttribute with cudaDevAttrClockRate",
+    "memoryClockRate": "cudaDeviceGetAttribute with cudaDevAttrMemoryClockRate",
+    "kernelExecTimeoutEnabled": "cudaDeviceGetAttribute with cudaDevAttrKernelExecTimeout",
+    "computeMode": "cudaDeviceGetAttribute with cudaDevAttrComputeMode",
+}
+
+# How g++, clang and the linker say that they do not know a name.
+UNKNOWN_NAME = re.compile(
+    r"'(\w+)' (?:was not declared|has not been declared|does not name a type|in namespace .* does not name|is not a member)"
+    r"|(?:undeclared identifier|unknown type name|no template named|member named|no type named"
+    r"|no arguments to|field) '(\w+)'"
+    r"|undefined (?:reference to|symbol:) [`']?(\w+)"
+)
+UNKNOWN_HEADER = re.compile(r"fatal error: '?([^\s':]+)'?(?:: No such file| file not found)")
+UNKNOWN_PROPERTY = re.compile(
+    r"cudaDeviceProp'.* has no member named '(\w+)'|no member named '(\w+)' in 'cudaDeviceProp'"
+)
+INLINE_PTX = re.compile(r"invalid 'asm'|in 'asm'|in asm|inline asm|no such instruction")
+
+# Families that are not simulated, or only in part. The runtime API's functions and types are listed one by one, in
+# runtime_api_names.txt, so that a misspelt call stays the author's own error.
+CUDA_NAME = re.compile(
+    r"cu[A-Z]\w+|CU[a-z_]\w+|(?:cublas|curand|cufft|cusparse|cusolver|cudnn|nvtx|nvml|nccl)[A-Z_]\w*|CUBLAS_\w+"
+    r"|cuda(?:DevAttr|Error|Limit|MemAttach|MemAdvise|MemPoolAttr|MemAllocation|FuncCache|FuncAttribute|LaunchAttribute"
+    r"|Graph\w+(?:Flag|Type)|GraphExecUpdate|EventRecord|EventWait|EventInterprocess|Cpu|Channel|Resource)[A-Z]?\w*"
+    r"|__(?:managed|noinline|half|nv_|shfl|match|reduce|activemask|brev|byte_perm|ld|st|mul|funnel|pipeline|cluster"
+    r"|f[a-z]+_r|d[a-z]+_r|\w+2\w+_r)\w*|half2?|tex[123]D\w*|surf[123]D\w*|normcdff?|erfinvf?|rcbrtf?|sincospif?"
+    r"|this_grid|grid_group|thread_group|tiled_partition|thread_block_tile|coalesced_threads"
+)
+CUDA_HEADER = re.compile(
+    r"(?:thrust|cub|cuda|cooperative_groups|nvtx3)/.*|(?:cuda|cublas|curand|cufft|cusparse|cusolver|cudnn|nccl|nvml|npp)\w*\.h"
+    r"|mma\.h|cuComplex\.h|math_constants\.h"
+)
+
+
+def names_in(pattern: re.Pattern[str], messages: str) -> list[str]:
+    """What the pattern's groups catch, each once."""
+    return list(dict.fromkeys(name for match in pattern.finditer(messages) for name in match.groups() if name))
+
+
+def removed_in_cuda_13(messages: str) -> list[str]:
+    """A line of advice for each name that nvcc would refuse too."""
+    used = names_in(UNKNOWN_NAME, messages)
+    return [f"CUDA 13 removed {name}. Use {REMOVED[name]}." for name in used if name in REMOVED]
+
+
+def unsupported_names(messages: str) -> list[str]:
+    """The parts of CUDA that the build failed for want of."""
+    runtime_api = set(Path(__file__).with_name("runtime_api_names.txt").read_text(encoding="ascii").split())
+    names = [name for name in names_in(UNKNOWN_NAME, messages) if name in runtime_api or CUDA_NAME.fullmatch(name)]
+    properties = [f"cudaDeviceProp::{name}" for name in names_in(UNKNOWN_PROPERTY, messages)]
+    names += [name for name in properties if name in runtime_api]
+    names += [name for name in names_in(UNKNOWN_HEADER, messages) if CUDA_HEADER.fullmatch(name)]
+    return names + (["inline PTX"] if INLINE_PTX.search(messages) else [])

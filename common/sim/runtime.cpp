@@ -1,0 +1,154 @@
+#include "sim/runtime.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <thread>
+#include <utility>
+
+#include "sim/ending.hpp"
+#include "sim/kernel/kernel_run.hpp"
+
+namespace lab::sim {
+namespace {
+
+using trace::Action;
+
+Runtime* instance = nullptr;
+std::thread::id owner;
+
+model::Card load_card_or_exit() {
+  try {
+    return model::card_from_environment();
+  } catch (const model::CardError& error) {
+    tell_user(error.what());
+    _exit(2);
+  }
+}
+
+/// Checks who is calling, before anything is changed.
+Runtime& runtime_for(std::string_view name, const trace::Site& site) {
+  Runtime& runtime = Runtime::get();
+  if (std::this_thread::get_id() != owner) refuse(fmt::format("{} from a second host thread", name), site);
+  if (KernelRun::running() != nullptr) refuse(fmt::format("{} inside a kernel", name), site);
+  return runtime;
+}
+
+}  // namespace
+
+Runtime::Runtime(model::Card card) : device(std::move(card)) {
+  if (whole_trace_path() != nullptr) device.attach(whole_trace.emplace(device.card(), 0, 0));
+}
+
+Runtime& Runtime::get() {
+  static Runtime& runtime = []() -> Runtime& {
+    owner = std::this_thread::get_id();
+    return *(instance = new Runtime(load_card_or_exit()));
+  }();
+  return runtime;
+}
+
+Runtime* Runtime::existing() { return instance; }
+
+Stream& Runtime::stream(cudaStream_t handle) {
+  if (handle == nullptr) handle = caller.per_thread ? cudaStreamPerThread : cudaStreamLegacy;
+  if (handle == cudaStreamLegacy) return legacy_stream_;
+  if (handle != cudaStreamPerThread) return streams.at(handle);
+  if (per_thread_stream == nullptr) per_thread_stream = create_stream(true);
+  return streams.at(per_thread_stream);
+}
+
+Stream& Runtime::live_stream(cudaStream_t handle) {
+  Stream& found = stream(handle);
+  require_live(found);
+  return found;
+}
+
+cudaStream_t Runtime::create_stream(bool blocking) {
+  const trace::StreamId id = streams.next_number();
+  device.machine().ordering().add_stream({id, blocking});
+  return streams.add({.id = id, .blocking = blocking});
+}
+
+void Runtime::call(const trace::Call& details, const Stream* stream, std::shared_ptr<const Batch> batch,
+                   CallCost cost) {
+  require_no_fault();
+  if (stream == nullptr) stream = &legacy_stream_;
+  const Action action = details.action;
+  device.call({action, call_name, site(), stream->id, details.event, details.memory}, stream->blocking,
+              std::move(batch), cost);
+  if (action == Action::sync_stream || action == Action::sync_event || action == Action::sync_device) {
+    pool.reserved = std::max(pool.used, std::min(pool.reserved, pool.release_threshold));
+  }
+  if (!call_name.ends_with("Query")) host.stop_waiting();
+  if (whole_trace && whole_trace->is_too_long()) {
+    end_program(trace::Ending::too_long,
+                fmt::format("The trace is full: it holds up to {} operations. Run the program with fewer iterations.",
+                            Recorder::most_operations),
+                site());
+  }
+}
+
+void Runtime::enqueue(Stream& stream, trace::Operation operation, Job job, CallCost cost, Action action) {
+  job.site = site();
+  if (stream.capture && action == Action::enqueue) {
+    require(!stream.capture->invalidated, cudaErrorStreamCaptureInvalidated);
+    stream.capture->add(stream.frontier, std::move(operation), std::move(job));
+    // Writing an operation down is cheaper than issuing it.
+    call({.action = Action::other}, &stream, {}, {.extra_us = cost.extra_us});
+    return;
+  }
+  require_live(stream);
+  auto batch = std::make_shared<Batch>();
+  batch->operations.push_back(std::move(operation));
+  batch->jobs.push_back(std::move(job));
+  call({.action = action}, &stream, std::move(batch), cost);
+}
+
+void Runtime::end_capture(
+    std::shared_ptr<Capture> capture) {  // NOLINT(performance-*): it must outlive the streams' copies.
+  for (auto& [handle, member] : streams.objects) {
+    if (member.capture != capture) continue;
+    member.capture = nullptr;
+    member.frontier.clear();
+  }
+  capture->ended = true;
+  std::erase(captures, capture);
+}
+
+void Runtime::require_live(Stream& stream) {
+  if (stream.capture) {
+    stream.capture->invalidated = true;
+    throw Failure{cudaErrorStreamCaptureUnsupported};
+  }
+  if (stream.id != trace::default_stream || captures.empty()) return;
+  bool in_the_way = false;
+  for (auto& [handle, other] : streams.objects) {
+    if (other.capture && other.blocking) in_the_way = other.capture->invalidated = true;
+  }
+  require(!in_the_way, cudaErrorStreamCaptureImplicit);
+}
+
+void Runtime::require_no_capture(bool relaxed_allows) {
+  bool in_the_way = false;
+  for (const std::shared_ptr<Capture>& capture : captures) {
+    if (!relaxed_allows || capture->mode != cudaStreamCaptureModeRelaxed) in_the_way = capture->invalidated = true;
+  }
+  require(!in_the_way, cudaErrorStreamCaptureUnsupported);
+}
+
+Entry::Entry(const char* name, Caller caller) : Entry(Watching::nobody(), name, caller) {}
+
+Entry::Entry(Watcher* previous, const char* name, Caller caller)
+    : runtime(runtime_for(name, {caller.file, caller.line})),
+      code(previous != nullptr ? static_cast<HostCode&>(*previous) : runtime.host) {
+  if (&code != &runtime.host) return;
+  runtime.host.settle();
+  runtime.call_name = name;
+  runtime.caller = caller;
+}
+
+Entry::~Entry() { watcher = &code; }
+
+}  // namespace lab::sim

@@ -1,0 +1,177 @@
+/// @file
+/// The state behind the CUDA API: streams, events, graphs and the last error. The calls themselves are in api/.
+#pragma once
+
+#include <map>
+#include <set>
+#include <type_traits>
+
+#include "cuda_runtime_api.h"
+#include "sim/capture.hpp"
+#include "sim/host.hpp"
+
+namespace lab::sim {
+
+/// Thrown inside a call to make it return an error.
+struct Failure {
+  cudaError_t error;
+};
+
+/// Fails the current call unless `condition` holds.
+inline void require(bool condition, cudaError_t error = cudaErrorInvalidValue) {
+  if (!condition) throw Failure{error};
+}
+
+/// A stream of any kind.
+struct Stream {
+  trace::StreamId id = trace::default_stream;
+  bool blocking = true;
+  std::shared_ptr<Capture> capture;  ///< Null unless it is being captured.
+  Frontier frontier;
+};
+
+/// An event.
+struct Event {
+  trace::EventId id = 0;
+  bool timed = true;
+  std::shared_ptr<double> time_us;   ///< Of its latest record: null if there is none, model::never until it is reached.
+  std::shared_ptr<Capture> capture;  ///< The capture that its latest record was part of, if any.
+  Frontier frontier;
+};
+
+/// The pool behind cudaMallocAsync.
+struct Pool {
+  std::set<std::uint64_t> members;  ///< The addresses of its allocations that the program has not freed.
+  std::set<std::uint64_t> leaving;  ///< Those whose cudaFreeAsync the stream has not reached.
+  std::uint64_t used = 0;
+  std::uint64_t reserved = 0;
+  std::uint64_t release_threshold = 0;
+};
+
+/// Objects that the program knows by a `Handle`. Handles are never reused, so a stale one is always recognised.
+template <class Handle, class Object>
+class Handles {
+ public:
+  /// The number that the next object will have, from 1.
+  [[nodiscard]] std::uint32_t next_number() const { return static_cast<std::uint32_t>(made_ + 1); }
+
+  /// Takes an object.
+  Handle add(Object object) {
+    // Clear of null, cudaStreamLegacy and cudaStreamPerThread.
+    const auto handle = reinterpret_cast<Handle>(++made_ * 16);  // NOLINT(performance-no-int-to-ptr)
+    objects.emplace(handle, std::move(object));
+    return handle;
+  }
+
+  /// The object, or else the current call fails with `error`.
+  Object& at(Handle handle, cudaError_t error = cudaErrorInvalidResourceHandle) {
+    const auto found = objects.find(handle);
+    require(found != objects.end(), error);
+    return found->second;
+  }
+
+  std::map<Handle, Object> objects;  ///< Those that have not been destroyed.
+
+ private:
+  std::uintptr_t made_ = 0;
+};
+
+/// There is one, made at the program's first use of the card and never destroyed.
+class Runtime {
+ public:
+  /// Makes it if need be. A card that cannot be loaded ends the program.
+  static Runtime& get();
+  /// Null before the first get().
+  static Runtime* existing();
+
+  /// The stream behind a handle, as the current call's source file sees it.
+  Stream& stream(cudaStream_t handle);
+  /// The same, for a call that cannot be captured. See require_live().
+  Stream& live_stream(cudaStream_t handle);
+  /// Makes a stream.
+  cudaStream_t create_stream(bool blocking);
+
+  /// Makes the current call in the model, and in any trace. Of `details` only action, event and memory are read.
+  void call(const trace::Call& details, const Stream* stream = nullptr, std::shared_ptr<const Batch> batch = {},
+            CallCost cost = {});
+  /// Issues one operation to a stream, or captures it.
+  void enqueue(Stream& stream, trace::Operation operation, Job job, CallCost cost = {},
+               trace::Action action = trace::Action::enqueue);
+
+  /// Takes every stream out of a capture.
+  void end_capture(std::shared_ptr<Capture> capture);
+
+  /// Fails the current call, and the captures in its way, if `stream` cannot take real work now.
+  void require_live(Stream& stream);
+  /// The same for a call that may synchronise the device. A relaxed capture allows it if `relaxed_allows`.
+  void require_no_capture(bool relaxed_allows);
+  /// Fails the current call if a kernel has failed.
+  void require_no_fault() const { require(device.fault().error == cudaSuccess, device.fault().error); }
+
+  Device device;                        ///< The card.
+  Host host{device};                    ///< The program's thread.
+  std::optional<Recorder> whole_trace;  ///< For OVERLAP_LAB_TRACE.
+  std::optional<Recorder> part_trace;   ///< For backend::start_trace().
+  bool reports_its_own_races = false;   ///< Whether the program asks for traces.
+
+  /// @name What the program has made
+  /// @{
+  Handles<cudaStream_t, Stream> streams;
+  Handles<cudaEvent_t, Event> events;
+  Handles<cudaGraph_t, std::shared_ptr<const Batch>> graphs;
+  Handles<cudaGraphExec_t, std::shared_ptr<const Batch>> executable_graphs;
+  std::vector<std::shared_ptr<Capture>> captures;  ///< Those under way.
+  cudaStream_t per_thread_stream = nullptr;
+  Pool pool;
+  std::set<const void*> loaded_kernels;
+  unsigned device_flags = 0;
+  cudaError_t last_error = cudaSuccess;
+  /// @}
+
+  /// @name The current call
+  /// @{
+  std::string_view call_name;
+  Caller caller;
+  [[nodiscard]] trace::Site site() const { return {caller.file, caller.line}; }
+  /// @}
+
+ private:
+  explicit Runtime(model::Card card);
+
+  Stream legacy_stream_;
+};
+
+/// The way into the simulator for the host's code. While it lasts, nobody is watched.
+class Entry {
+ public:
+  /// `name` is the function that the program has called. A kernel or a second thread is refused.
+  Entry(const char* name, Caller caller);
+  Entry(const Entry&) = delete;
+  Entry& operator=(const Entry&) = delete;
+  ~Entry();
+
+  Runtime& runtime;  ///< The one runtime.
+  HostCode& code;    ///< Who has called: the host or a host function.
+
+ private:
+  Entry(Watcher* previous, const char* name, Caller caller);
+};
+
+/// Runs `body(runtime)` as the CUDA call `name`, and returns what it returns or fails with.
+template <class Body>
+cudaError_t cuda_call(const char* name, Caller caller, Body body) {
+  const Entry entry(name, caller);
+  if (&entry.code != &entry.runtime.host) return cudaErrorNotPermitted;
+  try {
+    if constexpr (std::is_void_v<decltype(body(entry.runtime))>) {
+      body(entry.runtime);
+      return cudaSuccess;
+    } else {
+      return body(entry.runtime);
+    }
+  } catch (const Failure& failure) {
+    return entry.runtime.last_error = failure.error;
+  }
+}
+
+}  // namespace lab::sim
