@@ -11,7 +11,7 @@ from plots.sweep import sweep_figure
 from plots.timeline import timeline_figure
 
 
-def _title(results: Results, experiment: str) -> str:
+def title_of(results: Results, experiment: str) -> str:
     several = len({e.name for e in results.experiments} | {sweep.experiment for sweep in results.sweeps}) > 1
     number = re.match(r"0?([0-9]+)-", results.lesson)
     title = f"Lesson {number[1]}: {results.title}" if number and results.title != results.lesson else results.title
@@ -21,12 +21,12 @@ def _title(results: Results, experiment: str) -> str:
 def figures_of(results: Results) -> Iterator[tuple[str, Figure]]:
     """Yield each figure of one run, with its file name less the extension."""
     for experiment in results.experiments:
-        stem, title = file_name(results.lesson, experiment.name), _title(results, experiment.name)
+        stem, title = file_name(results.lesson, experiment.name), title_of(results, experiment.name)
         yield f"{stem}.speedup", speedup_figure(title, results.device, experiment)
         if any(variant.timeline for variant in experiment.variants):
             yield f"{stem}.timeline", timeline_figure(title, results.device, experiment.variants, experiment.summary)
     for sweep in results.sweeps:
-        figure = sweep_figure(_title(results, sweep.experiment), results.device, sweep)
+        figure = sweep_figure(title_of(results, sweep.experiment), results.device, sweep)
         yield file_name(results.lesson, sweep.experiment, f"sweep-{sweep.option}"), figure
 
 
@@ -46,4 +46,4 @@ def comparisons_of(runs: list[Results]) -> Iterator[tuple[str, Figure]]:
     for name in dict.fromkeys(experiment.name for run in runs for experiment in run.experiments):
         shared = {card: e for card, run in labelled.items() for e in run.experiments if e.name == name}
         if len(shared) > 1:
-            yield file_name(runs[0].lesson, name, "compare"), comparison_figure(_title(runs[0], name), shared)
+            yield file_name(runs[0].lesson, name, "compare"), comparison_figure(title_of(runs[0], name), shared)

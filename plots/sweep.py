@@ -17,11 +17,11 @@ COLOURS = (style.MUTED, *style.PALETTE[:-1])
 MARKERS = "osD^vPX*"
 
 
-def _tick_label(value: float, unit: str) -> str:
+def format_value(value: float, unit: str) -> str:
     if unit != "bytes":
         return f"{value:g}"
     power = min(4, int(math.log2(max(value, 1)) // 10))
-    return f"{value / 1024**power:.4g}\n{('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+    return f"{value / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
 def _x_axis(axes: Axes, sweep: Sweep) -> None:
@@ -35,7 +35,7 @@ def _x_axis(axes: Axes, sweep: Sweep) -> None:
     # Label the values that were run: every one, or every second or third where labels would touch.
     places = axes.xaxis.get_transform().transform(values).ravel()
     inches = 0.9 * axes.get_position().width * WIDTH * (places - places[0]) / ((places[-1] - places[0]) or 1)
-    labels = [_tick_label(value, sweep.unit) for value in values]
+    labels = [format_value(value, sweep.unit).replace(" ", "\n") for value in values]
     room = 0.1 + max(style.text_width(line, style.SMALL) for label in labels for line in label.split())
     shown = [0]
     for index in range(1, len(values)):

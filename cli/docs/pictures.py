@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cli.docs.recorded import Recording, chosen
 from cli.errors import UsageError
+from plots.figures import title_of
 from plots.results import Device, Experiment, Sweep, file_name
 from plots.speedup import speedup_figure
 from plots.style import format_time, render
@@ -72,9 +73,8 @@ def picture(recording: Recording, experiment: str, kind: str, variants: Sequence
             raise UsageError(f"{recording.path.name} has no timelines of {experiment}; record it again, with tracing")
     else:
         raise UsageError(f"no figure {kind!r}; there are: timeline, speedup, sweep-OPTION")
-    title = f"{results.title}: {experiment}" if len(results.experiments) > 1 else results.title
     name = file_name(recording.path.stem, experiment, kind, *variants) + ".svg"
-    return Picture(recording.path.with_name(name), kind, title, results.device, subject)
+    return Picture(recording.path.with_name(name), kind, title_of(results, experiment), results.device, subject)
 
 
 def drawn_files(folder: Path) -> list[Path]:
