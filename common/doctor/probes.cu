@@ -142,7 +142,7 @@ void probe_calls(const Bench& bench, Card& card) {
   MEASURED(start_latency_us, latency_us / 2, "half of what a launch and a sync add to the above");
   MEASURED(sync_latency_us, latency_us / 2, "the other half");
   const Work host_function = [&] { CUDA_CHECK(cudaLaunchHostFunc(bench.first, [](void*) {}, nullptr)); };
-  MEASURED(host_function_us, time(host_function, 10).total, "empty host functions back to back");
+  MEASURED(host_function_us, bench.queued_us(host_function), "queued empty host functions");
 
   Samples first_launches;
   for (auto* kernel : {never_launched_before<0>, never_launched_before<1>, never_launched_before<2>}) {
