@@ -16,6 +16,7 @@ COMMANDS = {
     "run": Command("build, run and plot lessons"),
     "list": Command("list the lessons", TERMINAL),
     "plot": Command("remake the figures from results files, and compare cards"),
+    "explain": Command("say why your own program does not overlap, and find its races"),
     "doctor": Command("check the tools and the card"),
     "docs": Command("build the course's site"),
     "test": Command("run the course's own tests"),

@@ -1,6 +1,6 @@
 #include "diagnose/causes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

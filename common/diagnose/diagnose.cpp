@@ -1,6 +1,6 @@
 #include "diagnose/diagnose.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

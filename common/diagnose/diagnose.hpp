@@ -79,8 +79,9 @@ struct Diagnosis {
   std::vector<std::string> notes;
 };
 
-/// The card to replay `trace` on: `profile` itself for a simulated run. For a real run, it is `profile` or else the
-/// nearest built-in one, with the device's size and with the link speeds that the trace shows.
+/// The card to replay `trace` on. For a simulated run it is `profile`, or else the card of that name. For a real run,
+/// it is `profile` or else the nearest built-in one, with the device's size and with the link speeds that the trace
+/// shows.
 /// @throws model::CardError if the trace is simulated, no profile is given, and OVERLAP_LAB_CARD is bad.
 model::Card card_for(const trace::Trace& trace, std::optional<model::Card> profile = {});
 

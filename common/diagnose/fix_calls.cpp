@@ -31,6 +31,9 @@ void bridge_removed_steps(std::vector<Step>& steps) {
     for (const auto& [need, reuse] : reuse_by_step) step.needs.push_back({need, reuse});
     std::erase_if(step.host_needs, [&](StepId need) { return !steps[need].works(); });
   }
+  for (Step& step : steps) {
+    if (!step.works()) step.needs.clear();
+  }
 }
 
 bool manages_resources(const Step& step) {

@@ -1,6 +1,6 @@
 /// @file
 /// The fixes that move work between streams, or issue it in another order.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 /// @file
 /// The program behind `./lab explain`: reads a trace file, and prints its timeline and findings.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -17,19 +17,22 @@ using trace::Ending;
 
 constexpr int failed = 1;
 constexpr int bad_input = 2;
+constexpr int machine_cannot = 3;
 
 struct Options {
   std::string trace;
   std::string simulated_run;
   std::string card;
   std::string json;
+  std::string failure;
   std::vector<std::string> notes;
 };
 
 int status_of(const diagnose::Report& report) {
   const auto is_fault = [](const diagnose::Finding& finding) { return finding.cause >= diagnose::Cause::race; };
   if (std::ranges::any_of(report.diagnosis.findings, is_fault)) return failed;
-  if (report.trace.ending == Ending::unsupported || report.trace.ending == Ending::too_long) return bad_input;
+  if (report.trace.ending == Ending::too_long) return bad_input;
+  if (report.trace.ending == Ending::unsupported) return machine_cannot;
   return report.trace.ending == Ending::finished ? 0 : failed;
 }
 
@@ -56,9 +59,14 @@ int explain(const Options& options) {
   report.races_checked = note_race_check(simulated ? *simulated : trace, simulated.has_value(), notes);
   notes.insert(notes.end(), options.notes.begin(), options.notes.end());
 
+  // Any other ending explains the program's exit status by itself.
+  const bool fails =
+      !options.failure.empty() && (trace.ending == Ending::finished || trace.ending == Ending::time_limit);
+  if (fails) notes.push_back(options.failure);
+
   fmt::print("{}", format_text(report, trace::Style::of_terminal()));
   if (!options.json.empty()) trace::write_file_atomically(options.json, format_json(report));
-  return status_of(report);
+  return fails ? failed : status_of(report);
 }
 
 }  // namespace
@@ -70,6 +78,7 @@ int main(int argc, char** argv) try {
   app.add_option("--simulated-run", options.simulated_run, "The same program's simulated trace, for its races");
   app.add_option("--card", options.card, "The profile to replay on, by name or file");
   app.add_option("--json", options.json, "Also write the findings to this file");
+  app.add_option("--failure", options.failure, "How the program failed, if it did");
   app.add_option("--note", options.notes, "A sentence to add to the report")->allow_extra_args(false);
   try {
     app.parse(argc, argv);

@@ -1,6 +1,7 @@
 diagnose_lib = static_library(
   'diagnose',
   'bursts.cpp',
+  'card_for.cpp',
   'causes.cpp',
   'cautions.cpp',
   'diagnose.cpp',
@@ -9,7 +10,6 @@ diagnose_lib = static_library(
   'fix_streams.cpp',
   'needs.cpp',
   'program.cpp',
-  'real_card.cpp',
   'replay.cpp',
   'touches.cpp',
   'verdict.cpp',

@@ -1,9 +1,10 @@
 #include "diagnose/verdict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "diagnose/causes.hpp"
 #include "diagnose/experiment.hpp"
@@ -58,14 +59,22 @@ double saving_with_more_streams(const Program& program, int pieces) {
   return 1 - (replay_us(changed) / replay_us(program));
 }
 
-double saving_with_more_buffers(const Program& program) {
-  Program changed = program;
-  std::size_t reused = 0;
-  for (Step& step : changed.steps) reused += std::erase_if(step.needs, [](const Need& need) { return need.reuse; });
-  if (reused == 0) return 0;
+double saving_of_all_fixes(const Program& program) {
   double saving = 0;
-  for (const Gain& gain : try_fixes(changed).gains) saving += gain.saving;
+  for (const Gain& gain : try_fixes(program).gains) saving += gain.saving;
   return saving;
+}
+
+double saving_with_more_buffers(Program program) {
+  std::size_t reused = 0;
+  for (Step& step : program.steps) reused += std::erase_if(step.needs, [](const Need& need) { return need.reuse; });
+  return reused == 0 ? 0 : saving_of_all_fixes(program);
+}
+
+double saving_without_host_waits(Program program) {
+  std::size_t waits = 0;
+  for (Step& step : program.steps) waits += std::exchange(step.host_needs, {}).size();
+  return waits == 0 ? 0 : std::max(saving_of_all_fixes(program), saving_with_more_buffers(program));
 }
 
 std::string what_the_card_allows(const Program& program, const Load& load, double span_us) {
@@ -96,14 +105,15 @@ std::string what_the_program_allows(const Program& program, double span_us) {
     return fmt::format(" Its streams overlap, but too few to keep every engine busy. With more, it could take {}.",
                        time_after(saving));
   }
+  if (saving_without_host_waits(program) > least_saving) {
+    return " The host uses each result, or refills each buffer, before it issues more, so its waits are needed. Only "
+           "if it worked on one chunk while the card has the next could they overlap.";
+  }
   if (const double saving = saving_with_more_streams(program, 4); saving > least_saving) {
     return fmt::format(
         " Engines stand idle while the pipeline fills and drains. If the data can be cut into more and smaller chunks, "
         "it could take {}.",
         time_after(saving));
-  }
-  if (std::ranges::any_of(program.steps, [](const Step& step) { return !step.host_needs.empty(); })) {
-    return " The host uses each result, or refills each buffer, before it issues more, so its waits are needed.";
   }
   double host_us = 0;
   for (const Step& step : std::span(program.steps).subspan(1)) host_us += step.host_us + step.cost_us.value_or(0);

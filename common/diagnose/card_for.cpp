@@ -77,11 +77,20 @@ void adapt_link(model::Card& card, const trace::Trace& trace) {
   card.duplex_gbps = median_or(duplex, duplex_share * std::min(card.upload_gbps, card.download_gbps));
 }
 
+model::Card simulated_card(const trace::Device& device) {
+  model::Card card = model::card_from_environment();
+  if (card.name == device.name) return card;
+  for (const std::string& name : model::built_in_cards()) {
+    if (model::Card other = model::load_card(name); other.name == device.name) return other;
+  }
+  return card;
+}
+
 }  // namespace
 
 model::Card card_for(const trace::Trace& trace, std::optional<model::Card> profile) {
   const trace::Device& device = trace.device;
-  if (device.simulated) return profile ? *std::move(profile) : model::card_from_environment();
+  if (device.simulated) return profile ? *std::move(profile) : simulated_card(device);
 
   // Of the built-in cards, only the H200 has a link as fast as those of today's data-centre cards.
   const bool data_centre = device.threads_per_multiprocessor >= 2048 && device.multiprocessors >= 100;

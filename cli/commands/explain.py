@@ -1,0 +1,205 @@
+"""Run your own CUDA program, draw its timeline, and say why it does not overlap. PROGRAM is a .cu file, which is also
+checked for races; any command, on a real card; or a trace from --save-trace."""
+
+import argparse
+import math
+import os
+import shutil
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from cli import ui
+from cli.builder import Builder
+from cli.cards import Card, add_card_options, choose_card, simulated_card
+from cli.errors import LabError, MachineError, UsageError
+from cli.explain import compiling
+from cli.explain.compiling import SOURCE_SUFFIXES, Built, Sources
+from cli.explain.tracing import Run, run_traced
+from cli.files import writable_folder, write_atomically
+from cli.machine import this_machine
+from cli.programs import status_of
+
+EXPLAINER = "common/diagnose/explain-trace"
+INJECTION = "common/gpu/liboverlap_lab_inject.so"
+SOURCE_LIMIT_S, COMMAND_LIMIT_S = 30, 120
+MOST_COMPILER_LINES = 60
+
+
+def seconds(text: str) -> float:
+    if not 0 < (value := float(text)) < math.inf:
+        raise ValueError(text)
+    return value
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--real | --sim CARD] [--json FILE] [OPTION...] PROGRAM [ARG...]"
+    add_card_options(parser)
+    parser.add_argument("--json", metavar="FILE", type=Path, help="also write the findings here")
+    parser.add_argument("--save-trace", metavar="FILE", type=Path, help="keep the trace, to explain it again elsewhere")
+    limits = f"default: {SOURCE_LIMIT_S} for a source file, {COMMAND_LIMIT_S} for a command"
+    parser.add_argument("--time-limit", metavar="SECONDS", type=seconds, help=limits)
+    parser.add_argument("-I", dest="folders", metavar="FOLDER", action="append", default=[], help="for headers")
+    parser.add_argument("-D", dest="macros", metavar="NAME[=VALUE]", action="append", default=[], help="define a macro")
+    parser.add_argument("-l", dest="libraries", metavar="NAME", action="append", default=[], help="on a real card")
+    parser.add_argument("--default-stream", choices=["legacy", "per-thread"], default="legacy", help="as for nvcc")
+    parser.add_argument("words", metavar="PROGRAM [ARG...]", nargs=argparse.REMAINDER)
+
+
+def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """As on a compiler's command line, more sources, -I and -D may follow the first source. `--` ends them."""
+    args = parser.parse_args(words)
+    rest = args.words[1:] if args.words[:1] == ["--"] else args.words
+    if not rest:
+        parser.error("name a .cu file or a command")
+    args.sources = []
+    while rest and (rest[0].lower().endswith(SOURCE_SUFFIXES) or (args.sources and rest[0][:2] in ("-I", "-D"))):
+        word = rest.pop(0)
+        if word[:2] in ("-I", "-D") and args.sources:
+            (args.folders if word[1] == "I" else args.macros).append(word[2:] or (rest.pop(0) if rest else ""))
+        else:
+            args.sources.append(Path(word))
+    if "" in args.folders + args.macros:
+        parser.error("-I and -D each need a value")
+    if args.sources and rest[:1] == ["--"]:
+        rest.pop(0)
+    elif args.sources and rest and rest[0].partition("=")[0] in ("--sim", "--real", "--json"):
+        ui.note(f"{rest[0]} comes after the program, so it goes to the program. Options for explain come before it.")
+    args.words = rest
+    return args
+
+
+def check_outputs(args: argparse.Namespace) -> None:
+    inputs = [*args.sources, *map(Path, args.words[:1])]
+    for output in filter(None, (args.json, args.save_trace)):
+        if output.is_dir():
+            raise UsageError(f"{output} is a folder; give a file name, such as findings.json")
+        if output.suffix.lower() in SOURCE_SUFFIXES or output.resolve() in map(Path.resolve, inputs):
+            raise UsageError(f"will not overwrite {output}: --json and --save-trace each take a new file's name first")
+        writable_folder(output.parent)
+
+
+def report(args: argparse.Namespace, builder: Builder, trace: Path, options: list[str]) -> int:
+    if args.save_trace:
+        write_atomically(args.save_trace, trace.read_bytes())
+    if args.json:
+        options = [*options, f"--json={args.json}"]
+    done = subprocess.run([builder.folder / EXPLAINER, trace.absolute(), *options], check=False)
+    return status_of("the diagnosis", done.returncode)
+
+
+def report_run(args: argparse.Namespace, builder: Builder, run: Run, card: Card, options: list[str]) -> int:
+    failure = run.failure()
+    if run.trace is None and failure:
+        raise LabError(f"the program {failure}. It left no trace of any GPU work")
+    trace = run.trace
+    if trace is None:
+        # A program that never starts CUDA never loads the recorder.
+        trace = args.scratch / "empty.json"
+        trace.write_text('{"format": 1, "ending": "finished"}')
+    if profile := card.profile or os.environ.get("OVERLAP_LAB_CARD"):
+        options = [*options, f"--card={profile}"]
+    if run.stopped or run.returncode > 0:
+        options = [*options, f"--failure=The program {failure}."]
+    return report(args, builder, trace, options)
+
+
+def refuse(built: Built, sources: Sources, advice: list[str]) -> LabError:
+    name = sources.files[0].name
+    if built.unsupported:
+        lacking = f"the simulator lacks {', '.join(built.unsupported)}"
+        return MachineError(f"{lacking}, so {name} was not run and not checked for races; explain it on a real card")
+    lines = [line for line in built.messages.splitlines() if line not in advice]
+    ui.note("\n".join([*lines[:MOST_COMPILER_LINES], *advice]))
+    return UsageError(f"{name} does not compile; the compiler's messages are above")
+
+
+def run_on_real_card(args: argparse.Namespace, builder: Builder, command: list[str | Path], limit_s: float) -> Run:
+    environment = {**os.environ, "CUDA_INJECTION64_PATH": str(builder.folder / INJECTION)}
+    return run_traced(command, environment, args.scratch / "real.json", limit_s)
+
+
+def explain_on_both_cards(args: argparse.Namespace, sources: Sources, limit_s: float) -> int:
+    """The real card gives the times, and the simulated one the races."""
+    builder = Builder(real=True)
+    builder.build([EXPLAINER, "sim-kit", INJECTION])
+    with ThreadPoolExecutor() as pool:
+        real_build = pool.submit(compiling.for_real_card, sources, builder, args.scratch)
+        simulated = compiling.for_simulator(sources, builder, args.scratch)
+        card, check = simulated_card("h200"), None
+        if simulated.program:
+            command = [simulated.program, *args.words]
+            check = run_traced(command, card.environment(), args.scratch / "simulated.json", limit_s, quiet=True)
+        real = real_build.result()
+    if real.program is None:
+        raise refuse(real, sources, simulated.replacements)
+
+    if check and check.trace:
+        options = [f"--simulated-run={check.trace}"]
+        if check.deadlocked():
+            options = ["--note=The program was not run on the real card, which it could hang."]
+            return report_run(args, builder, check, card, options)
+    else:
+        why = f"the simulated run {check.failure()}" if check else "it does not compile for the simulator"
+        if simulated.unsupported:
+            why = f"the simulator lacks {', '.join(simulated.unsupported)}"
+        options = [f"--note=The program was not checked for races: {why}."]
+    run = run_on_real_card(args, builder, [real.program, *args.words], limit_s)
+    return report_run(args, builder, run, Card(), options)
+
+
+def explain_sources(args: argparse.Namespace) -> int:
+    flags = [f"-I{Path(folder).absolute()}" for folder in args.folders] + [f"-D{macro}" for macro in args.macros]
+    sources = Sources(tuple(args.sources), (*flags, f"--default-stream={args.default_stream}"), tuple(args.libraries))
+    sources = compiling.readable(sources, args.scratch)
+    limit_s = args.time_limit or SOURCE_LIMIT_S
+    card = choose_card(args)
+    if card.real:
+        return explain_on_both_cards(args, sources, limit_s)
+
+    builder = Builder(real=False)
+    card.announce()
+    builder.build([EXPLAINER, "sim-kit"])
+    built = compiling.for_simulator(sources, builder, args.scratch)
+    if built.program is None:
+        raise refuse(built, sources, built.replacements)
+    run = run_traced([built.program, *args.words], card.environment(), args.scratch / "simulated.json", limit_s)
+    return report_run(args, builder, run, card, [])
+
+
+def explain_command(args: argparse.Namespace) -> int:
+    name = args.words[0]
+    if not shutil.which(name):
+        if os.path.isfile(name):
+            how = f"python {name}" if name.endswith(".py") else f"./{name}, once it is executable"
+            raise UsageError(f"{name} is neither a .cu file nor a command; try: {how}")
+        raise UsageError(f"no file or command {name!r}; give a .cu file, or a command that runs on the GPU")
+    if args.sim is not None:
+        raise UsageError(f"the simulated card runs only source files, and {name} is a command; give its .cu file")
+    if problems := this_machine().problems():
+        raise MachineError(f"a command needs a real card: {problems[0]}. A .cu file can be simulated")
+    builder = Builder(real=True)
+    builder.build([EXPLAINER, INJECTION])
+    run = run_on_real_card(args, builder, args.words, args.time_limit or COMMAND_LIMIT_S)
+    note = "--note=The program was not checked for races: that needs its .cu file."
+    return report_run(args, builder, run, Card(), [note])
+
+
+def explain_saved_trace(args: argparse.Namespace) -> int:
+    trace = Path(args.words[0])
+    if not trace.is_file():
+        raise UsageError(f"no trace file {trace}; --save-trace writes one")
+    options = [] if args.sim is None else [f"--card={simulated_card(args.sim).profile}"]
+    builder = Builder(real=False)
+    builder.build([EXPLAINER])
+    return report(args, builder, trace, options)
+
+
+def run(args: argparse.Namespace) -> int:
+    check_outputs(args)
+    with tempfile.TemporaryDirectory(prefix="overlap-lab-") as scratch:
+        args.scratch = Path(scratch)
+        if args.sources:
+            return explain_sources(args)
+        return explain_saved_trace(args) if args.words[0].endswith(".json") else explain_command(args)

@@ -1,0 +1,1 @@
+"""Building and tracing a user's own program, for the command `explain`."""

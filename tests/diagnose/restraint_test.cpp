@@ -1,0 +1,207 @@
+/// @file
+/// What must not be advised, what is not the pipeline, and the answers when nothing can be gained.
+#include <gtest/gtest.h>
+
+#include "script.hpp"
+
+namespace lab::diagnose {
+namespace {
+
+testing::AssertionResult says(const std::string& text, std::string_view part) {
+  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << '"' << part << "\" is not in: " << text;
+}
+
+void sound_pipeline(Script& script, Script::Here here = Script::Here::current()) {
+  for (int c = 0; c < 32; ++c) script.job(c, 100, 1 + (c % 4), here);
+}
+
+void read_each_result(Script& script, double host_us) {
+  for (int c = 0; c < 8; ++c) {
+    script.job(c, 150, 1 + (c % 4));
+    script.sync();
+    script.host_reads(output(c));
+    script.host_works(host_us);
+  }
+}
+
+TEST(NoRace, AWaitBeforeTheHostReadsIsNeeded) {
+  Script script;
+  read_each_result(script, 0);
+  const Diagnosis diagnosis = script.diagnosis();
+  EXPECT_EQ(causes_of(diagnosis), "");
+  EXPECT_TRUE(says(diagnosis.verdict, "waits are needed"));
+}
+
+TEST(NoRace, OnARealCardAHostThatHadTimeToReadIsTakenToHaveRead) {
+  Script script;
+  read_each_result(script, 450);
+  EXPECT_EQ(causes_of(script.diagnosis_as_real()), "");
+}
+
+TEST(NoRace, ASimulatedRunTellsARealOneWhatTheHostRead) {
+  Script script;
+  read_each_result(script, 0);
+  const trace::Trace simulated = script.finish();
+  Script again;
+  read_each_result(again, 0);
+  const trace::Trace real = again.finish_as_real();
+  EXPECT_EQ(causes_of(diagnose(real, card_for(real))), "needless-sync");
+  EXPECT_EQ(causes_of(diagnose(real, card_for(real), &simulated)), "");
+}
+
+TEST(NoRace, AReusedDeviceBufferRulesOutMoreStreams) {
+  for (const bool real : {false, true}) {
+    Script script;
+    for (int c = 0; c < 8; ++c) {
+      script.upload(on_card(0), input(c), 1);
+      script.kernel(on_card(0), 150, 1);
+      script.download(output(c), on_card(0), 1);
+    }
+    const Diagnosis diagnosis = real ? script.diagnosis_as_real() : script.diagnosis();
+    EXPECT_EQ(causes_of(diagnosis), "");
+    EXPECT_TRUE(says(diagnosis.verdict, "separate buffers"));
+  }
+}
+
+TEST(NoRace, AWaitThatOrdersTwoStreamsIsReplacedByAnEvent) {
+  Script script;
+  for (int c = 0; c < 8; ++c) {
+    script.upload(on_card(c), input(c), 1);
+    script.sync();
+    script.kernel(on_card(c), 20, 2);
+    script.download(output(c), on_card(c), 2);
+  }
+  const Diagnosis diagnosis = script.diagnosis();
+  ASSERT_TRUE(says(causes_of(diagnosis), "needless-sync"));
+  EXPECT_TRUE(says(diagnosis.findings[0].fix, "cudaStreamWaitEvent"));
+}
+
+TEST(NoRace, DataThatTheHostChangesIsNoRoundTrip) {
+  Script script;
+  for (int i = 0; i < 8; ++i) {
+    script.upload(on_card(0), output(0), 1);
+    script.kernel(on_card(0), 10, 1);
+    script.download(output(0), on_card(0), 1);
+    script.sync();
+    script.host_writes({output(0).begin + 40, output(0).begin + 44});
+  }
+  EXPECT_EQ(causes_of(script.diagnosis()), "");
+}
+
+TEST(NoRace, DataMovedOutToMakeRoomIsNoRoundTrip) {
+  Script script;
+  for (int i = 0; i < 16; ++i) {
+    script.upload(on_card(0), output(i % 4), 1);
+    script.kernel(on_card(0), 10, 1);
+    script.download(output(i % 4), on_card(0), 1);
+  }
+  EXPECT_EQ(causes_of(script.diagnosis()), "");
+}
+
+TEST(NoRace, PinningAStagingBufferComesWithTheWaitThatItThenNeeds) {
+  Script script;
+  script.pageable = true;
+  for (int c = 0; c < 8; ++c) {
+    script.host_writes(input(0));
+    script.upload(on_card(c), input(0), 1);
+  }
+  EXPECT_TRUE(says(script.diagnosis().findings.at(0).fix, "must wait"));
+}
+
+TEST(Bursts, SetUpAndCheckingAreNotThePipeline) {
+  Script script;
+  const auto blocking_and_pageable = [&](bool on) {
+    script.pageable = on;
+    script.copy_action = on ? Action::blocking_copy : Action::enqueue;
+  };
+  blocking_and_pageable(true);
+  script.upload(on_card(8, 64 * mib), input(8, 64 * mib), 0);
+  blocking_and_pageable(false);
+  sound_pipeline(script);
+  script.sync();
+  blocking_and_pageable(true);
+  script.download(output(8, 64 * mib), on_card(8, 64 * mib), 0);
+  const Diagnosis diagnosis = script.diagnosis();
+  EXPECT_EQ(causes_of(diagnosis), "");
+  ASSERT_EQ(diagnosis.bursts.size(), 3U);
+  EXPECT_DOUBLE_EQ(diagnosis.span_ms, diagnosis.bursts[1].span_ms);
+  EXPECT_TRUE(says(diagnosis.verdict, "at its floor"));
+}
+
+TEST(Bursts, TheWaitsOfATimingLoopAreNotNeedless) {
+  Script script;
+  for (int round = 0; round < 5; ++round) {
+    for (int c = 0; c < 4; ++c) script.job(c, 160, 1 + c);
+    script.sync();
+  }
+  const Diagnosis diagnosis = script.diagnosis();
+  EXPECT_EQ(causes_of(diagnosis), "");
+  EXPECT_EQ(diagnosis.bursts.size(), 5U);
+}
+
+TEST(Bursts, VersionsInOneRunAreJudgedApart) {
+  Script script;
+  for (int c = 0; c < 32; ++c) script.job(c, 100, 1);
+  script.sync();
+  sound_pipeline(script);
+  const Diagnosis diagnosis = script.diagnosis();
+  ASSERT_EQ(diagnosis.bursts.size(), 2U);
+  EXPECT_EQ(diagnosis.bursts[0].causes, std::vector{Cause::one_stream});
+  EXPECT_TRUE(diagnosis.bursts[1].causes.empty());
+}
+
+TEST(Bursts, HostOnlyStretchesAreLeftOut) {
+  Script script;
+  for (int c = 0; c < 4; ++c) {
+    script.job(c, 150, 1);
+    script.sync();
+    script.host_works(50'000);
+  }
+  EXPECT_LT(script.diagnosis().span_ms, 3);
+}
+
+TEST(Verdict, OneCopyEngineAndAShortKernel) {
+  Script script("geforce");
+  for (int c = 0; c < 8; ++c) script.job(c, 20, 1);
+  const std::string verdict = script.diagnosis().verdict;
+  EXPECT_TRUE(says(verdict, "one copy engine"));
+  EXPECT_TRUE(says(verdict, "too short to hide anything"));
+}
+
+TEST(Verdict, OnlySmallKernelsGainFromStreams) {
+  const auto with_blocks = [](std::uint64_t blocks) {
+    Script script;
+    script.blocks = blocks;
+    for (int c = 0; c < 8; ++c) script.kernel(on_card(c), 500, 1);
+    return script.diagnosis();
+  };
+  EXPECT_EQ(causes_of(with_blocks(4)), "one-stream");
+  EXPECT_TRUE(says(with_blocks(8192).verdict, "already fills the card"));
+}
+
+TEST(RealCard, TheLinkIsTheOneThatTheTraceShows) {
+  Script script("k20c");
+  for (int c = 0; c < 8; ++c) script.job(c, 10, 1);
+  const model::Card card = card_for(script.finish_as_real());
+  EXPECT_NEAR(card.upload_gbps, model::load_card("k20c").upload_gbps, 0.1);
+}
+
+TEST(Faults, ARaceComesFirstAndNamesBothLines) {
+  Script script;
+  for (int c = 0; c < 8; ++c) script.job(c, 150, 1);
+  trace::Trace trace = script.finish();
+  trace.races.push_back({{"a kernel", {"a.cu", 3}, true}, {"the host", {"a.cu", 9}}, "Wait."});
+  const Diagnosis diagnosis = diagnose(trace, model::load_card("h200"));
+  ASSERT_EQ(causes_of(diagnosis), "race one-stream");
+  EXPECT_EQ(diagnosis.findings[0].places.at(0).site.line, 9);
+  EXPECT_EQ(diagnosis.findings[0].places.at(1).site.line, 3);
+}
+
+TEST(Faults, AnEmptyTraceHasNothingToSay) {
+  const Diagnosis diagnosis = diagnose({}, model::load_card("h200"));
+  EXPECT_TRUE(diagnosis.bursts.empty() && diagnosis.findings.empty());
+}
+
+}  // namespace
+}  // namespace lab::diagnose
