@@ -22,6 +22,7 @@ from cli.machine import this_machine
 from cli.programs import status_of
 
 EXPLAINER = "common/diagnose/explain-trace"
+SIM_KIT = "common/sim/sim-kit"
 INJECTION = "common/gpu/liboverlap_lab_inject.so"
 SOURCE_LIMIT_S, COMMAND_LIMIT_S = 30, 120
 MOST_COMPILER_LINES = 60
@@ -123,7 +124,7 @@ def run_on_real_card(args: argparse.Namespace, builder: Builder, command: list[s
 def explain_on_both_cards(args: argparse.Namespace, sources: Sources, limit_s: float) -> int:
     """The real card gives the times, and the simulated one the races."""
     builder = Builder(real=True)
-    builder.build([EXPLAINER, "sim-kit", INJECTION])
+    builder.build([EXPLAINER, SIM_KIT, INJECTION])
     with ThreadPoolExecutor() as pool:
         real_build = pool.submit(compiling.for_real_card, sources, builder, args.scratch)
         simulated = compiling.for_simulator(sources, builder, args.scratch)
@@ -160,7 +161,7 @@ def explain_sources(args: argparse.Namespace) -> int:
 
     builder = Builder(real=False)
     card.announce()
-    builder.build([EXPLAINER, "sim-kit"])
+    builder.build([EXPLAINER, SIM_KIT])
     built = compiling.for_simulator(sources, builder, args.scratch)
     if built.program is None:
         raise refuse(built, sources, built.replacements)
