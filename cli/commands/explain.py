@@ -22,7 +22,7 @@ from cli.machine import this_machine
 from cli.programs import status_of
 
 EXPLAINER = "common/diagnose/explain-trace"
-SIM_KIT = "common/sim/sim-kit"
+SIM_KIT = "sim-kit"
 INJECTION = "common/gpu/liboverlap_lab_inject.so"
 SOURCE_LIMIT_S, COMMAND_LIMIT_S = 30, 120
 MOST_COMPILER_LINES = 60
