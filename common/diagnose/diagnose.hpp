@@ -86,7 +86,7 @@ struct Diagnosis {
 model::Card card_for(const trace::Trace& trace, std::optional<model::Card> profile = {});
 
 /// Explains a run, in time that grows about linearly with its length.
-/// @param simulated_run For a real trace, the same program on the simulated card. It supplies the races and, if it
+/// For a real trace, `simulated_run` is the same program on the simulated card. It supplies the races and, if it
 /// made the same calls, the memory that kernels and the host touched.
 Diagnosis diagnose(trace::Trace trace, const model::Card& card, const trace::Trace* simulated_run = nullptr);
 

@@ -9,7 +9,7 @@
 namespace lab::diagnose {
 
 /// Fills in each step's needs, and what they say about its copies.
-/// @param guessed The touches are guesses, so a need that the traced run did not keep is a wrong guess and is dropped.
+/// If the touches are `guessed`, a need that the traced run did not keep is a wrong guess and is dropped.
 void find_needs(std::span<Step> steps, bool guessed);
 
 }  // namespace lab::diagnose

@@ -33,7 +33,7 @@ class Machine {
 
   /// Makes a call: the host pays for it, its operations are issued, and the host waits if the call blocks. The card
   /// works meanwhile. Of `call` only action, stream, event and memory matter.
-  /// @param cost_us What the call costs the host apart from waiting, if not the card's figure.
+  /// `cost_us` is what the call costs the host apart from waiting, if not the card's figure.
   /// @throws Deadlock
   void call(const trace::Call& call, std::span<const trace::Operation> operations = {},
             std::optional<double> cost_us = {});
