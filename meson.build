@@ -41,6 +41,9 @@ endif
 subdir('common')
 subdir('lessons')
 
+# `meson compile docs` puts the site in the build folder.
+run_target('docs', command: [find_program('lab'), 'docs', '--out', meson.project_build_root() / 'site'])
+
 gtest_dep = dependency('gtest', main: true, required: get_option('tests'), include_type: 'system')
 if gtest_dep.found()
   subdir('tests')

@@ -1,20 +1,63 @@
-"""Build the course's site."""
+"""Build the course's site, and check its links and images. It needs Doxygen, but no GPU and no compiler."""
 
 import argparse
+import shutil
+from pathlib import Path
 
-from cli import install, needs
-from cli.errors import Status
-from cli.paths import ROOT
+from cli import install, needs, ui
+from cli.errors import LabError, Status, UsageError
+from cli.files import lock, writable_folder
+from cli.paths import INSTALLED, PROGRAM, ROOT
+
+THEME = "doxygen-awesome-css"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--refresh", action="store_true", help="update the generated blocks in the Markdown files")
+    parser.add_argument("--out", metavar="DIR", type=Path, help="where the site goes (default: site)")
+    parser.add_argument("--solutions", action="store_true", help="for instructors: include solutions and answer key")
+    parser.add_argument(
+        "--refresh",
+        action="store_true",
+        help="build no site, but update the generated code, tables and figures in the Markdown files",
+    )
 
 
-def run(args: argparse.Namespace) -> int:
+def refresh_pages() -> None:
+    if INSTALLED:
+        raise UsageError(f"--refresh edits the course's files; run it in a clone, or a copy made by `{PROGRAM} init`")
     install.require(*needs.PLOT)
     from cli.docs.blocks import refresh
 
-    for path in refresh(ROOT):
+    changed = refresh(ROOT)
+    for path in changed:
         print(f"{'updated' if path.exists() else 'removed'} {path.relative_to(ROOT)}")
+    if not changed:
+        print("Every page is up to date.")
+
+
+def site_needs() -> list[needs.Need]:
+    wanted = [*needs.PLOT, needs.python_package("markdown-it-py", "2.1"), needs.python_package("pygments", "2.13")]
+    # The theme is a nicety, which not every system has: it comes along with Doxygen, and is never a reason for sudo.
+    if not shutil.which("doxygen") and needs.output_of(["apt-cache", "show", THEME]):
+        wanted.append(needs.Need(THEME, True, Path("/usr/share", THEME).is_dir))
+    return [*wanted, needs.apt_program("doxygen", "doxygen")]
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.refresh:
+        if args.out or args.solutions:
+            raise UsageError("--refresh builds no site, so it takes no other option")
+        refresh_pages()
+        return Status.OK
+    out = writable_folder(args.out or Path("site"))
+    install.require(*site_needs())
+    from cli.docs.site import build_site
+
+    with lock("the-site"):
+        problems = build_site(ROOT, out, solutions=args.solutions)
+    for problem in problems:
+        ui.note(problem)
+    print(f"The site{', with solutions,' if args.solutions else ''} starts at {out / 'index.html'}")
+    if problems:
+        raise LabError("the site has the faults listed above; correct them in the files named")
     return Status.OK

@@ -9,6 +9,9 @@ from cli.errors import UsageError
 from cli.lessons import Lesson, all_lessons
 from plots.style import format_speedup, format_time
 
+#: A heading, a generated block or a comment.
+NOT_PROSE = re.compile(r"^#[^\n]*|<!--(?:(?!<!--).)*<!--\s*end\s*-->|<!--.*?-->", re.MULTILINE | re.DOTALL)
+
 
 def short_title(lesson: Lesson) -> str:
     """Return its README's heading, less any `Lesson 3:` in front."""
@@ -24,7 +27,7 @@ def question(readme: str) -> str:
     """Return the first question in the first paragraph, or else that paragraph's first sentence."""
     if named := _setting("question", readme):
         return named.replace("|", r"\|")
-    paragraphs = re.split(r"\n\s*\n", re.sub(r"^#.*|<!--(?s:.*?)-->", "", readme, flags=re.MULTILINE).strip())
+    paragraphs = re.split(r"\n\s*\n", NOT_PROSE.sub("", readme).strip())
     # Links are relative to the README, and emphasis may span sentences.
     text = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", " ".join(re.sub(r"^> ?", "", paragraphs[0], flags=re.MULTILINE).split()))
     text = re.sub(r"(`.*?`)|[*\"“”]", lambda match: match[1] or "", text).replace("|", r"\|")
