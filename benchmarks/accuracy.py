@@ -1,6 +1,6 @@
 """Compare the simulated card with results recorded on a real one, over every variant and sweep point.
 
-    python -m benchmarks.accuracy [RESULTS_FOLDER [CARD]]
+python -m benchmarks.accuracy [RESULTS_FOLDER [CARD]]
 """
 
 import json

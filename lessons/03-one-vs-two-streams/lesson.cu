@@ -31,11 +31,14 @@ void streams_in_turn(const Pipeline& job, int chunks, const std::vector<Stream>&
   }
 }
 
-/// A stream for each engine, and an event to hand each chunk on. No upload ever queues behind a download.
+/// A stream for each engine, and an event to hand each chunk on, so that no upload ever queues behind a download.
 /// One event serves every handover, because a wait binds to what the event holds when the wait is issued.
-void stream_per_engine(const Pipeline& job, int chunks, cudaStream_t up, cudaStream_t compute, cudaStream_t down,
-                       cudaEvent_t ready) {
+void stream_per_engine(const Pipeline& job, int chunks, const std::vector<Stream>& streams, cudaEvent_t ready) {
+  cudaStream_t up = streams[0];
+  cudaStream_t down = streams[1];
   for (int c = 0; c < chunks; ++c) {
+    cudaStream_t compute =
+        streams[2 + c % 2];  // Two, so that a kernel can start while the last one's final blocks run.
     const auto [first, count, bytes] = chunk_of(job.count, c, chunks);
     CUDA_CHECK(cudaMemcpyAsync(job.d_data + first, job.h_in + first, bytes, cudaMemcpyHostToDevice, up));
     CUDA_CHECK(cudaEventRecord(ready, up));
@@ -74,8 +77,8 @@ void pipeline(Experiment& experiment) {
   experiment.variant("textbook", [&] { streams_in_turn(job, 4, four); }).expected_ms = expected_ms(4, 4);
   experiment.variant("n-streams", [&] { streams_in_turn(job, chunks, many); }).expected_ms =
       expected_ms(chunks, streams);
-  const auto tuned = [&] { stream_per_engine(job, chunks, four[0], four[1], four[2], ready); };
-  experiment.variant("tuned", tuned).expected_ms = expected_ms(chunks, 3);
+  const auto tuned = [&] { stream_per_engine(job, chunks, four, ready); };
+  experiment.variant("tuned", tuned).expected_ms = expected_ms(chunks, 4);
   experiment.measure(job);
 }
 
@@ -84,11 +87,11 @@ int main(int argc, char** argv) {
       .name = "03-one-vs-two-streams",
       .title = "One stream or two",
       .options = {size_option("Bytes each way", 256 * MiB, 2),
-                  chunks_option("Chunks, except in one-stream and textbook", 48),
+                  chunks_option("Chunks, except in one-stream and textbook", 64),
                   streams_option("Streams of the n-streams variant", 4),
                   kernel_option("The kernel's length, in uploads", 1)},
       .experiments = {{"pipeline", pipeline}},
-      .sweeps = {{"pipeline", "chunks", {1, 2, 4, 16, 64, 256, 1024}}, {"pipeline", "kernel", {0.1, 0.5, 1, 2, 4}}},
+      .sweeps = {{"pipeline", "chunks", {1, 4, 16, 64, 256, 1024}}, {"pipeline", "kernel", {0.1, 0.5, 1, 2, 4}}},
   };
   return run(lesson, argc, argv);
 }

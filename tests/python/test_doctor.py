@@ -13,7 +13,9 @@ from cli.paths import ROOT
 def examine(card, *words, **environment):
     command = [program("common/doctor/doctor", card == "real"), *words]
     env = {**os.environ, "OVERLAP_LAB_CARD": card, **environment}
-    lines = subprocess.run(command, env=env, capture_output=True, text=True, check=True, timeout=120).stdout.splitlines()
+    lines = subprocess.run(
+        command, env=env, capture_output=True, text=True, check=True, timeout=120
+    ).stdout.splitlines()
     return {line[:24].strip(): line[24:] for line in lines}
 
 

@@ -24,7 +24,9 @@ def test_a_wrong_variant_is_caught_and_gets_no_speedup(card, fault, first_bad_in
     assert "speedup" not in variant
     bad = variant["mismatch"]
     assert bad["index"] == first_bad_index
-    assert f"{fault}: element {first_bad_index} is {bad['actual']:.0f}, and should be {bad['expected']:.0f}" in run.stdout
+    assert (
+        f"{fault}: element {first_bad_index} is {bad['actual']:.0f}, and should be {bad['expected']:.0f}" in run.stdout
+    )
 
 
 @BOTH_CARDS
@@ -90,7 +92,9 @@ def test_the_default_size_shrinks_to_fit_the_card(tmp_path):
 
 def test_any_numeric_option_can_be_swept():
     sweep = run_lesson(3, "--sweep", "size=1MiB, 2MiB", "--variant", "one-stream").results["sweeps"]
-    assert [(each["option"], [point["value"] for point in each["points"]]) for each in sweep] == [("size", [1 << 20, 2 << 20])]
+    assert [(each["option"], [point["value"] for point in each["points"]]) for each in sweep] == [
+        ("size", [1 << 20, 2 << 20])
+    ]
 
 
 @BOTH_CARDS
@@ -98,7 +102,9 @@ def test_timelines_reach_the_results_and_the_perfetto_file(card, tmp_path):
     run = run_lesson(3, "--size", "4MiB", "--variant", "textbook", "--trace-file", tmp_path / "t.json", card=card)
     bars = run.variants("pipeline")["textbook"]["timeline"]
     lanes = ("upload", "kernel", "download")
-    assert [(bar["stream"], bar["lane"]) for bar in bars] == [(stream, lane) for stream in (1, 2, 3, 4) for lane in lanes]
+    assert [(bar["stream"], bar["lane"]) for bar in bars] == [
+        (stream, lane) for stream in (1, 2, 3, 4) for lane in lanes
+    ]
     events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
     assert sum(event["name"].endswith("scramble") for event in events) == 4
 
