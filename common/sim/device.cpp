@@ -1,6 +1,6 @@
 #include "sim/device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/ending.hpp"
 #include "sim/host.hpp"

@@ -1,7 +1,7 @@
 #include "sim/ending.hpp"
 
 #include <execinfo.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/time.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "sim/host.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/ending.hpp"
 #include "trace/symbols.hpp"

@@ -1,6 +1,6 @@
 #include "sim/kernel/grid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 
 #include <algorithm>

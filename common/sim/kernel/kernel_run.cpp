@@ -1,6 +1,6 @@
 #include "sim/kernel/kernel_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

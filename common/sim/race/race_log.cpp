@@ -1,6 +1,6 @@
 #include "sim/race/race_log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "trace/symbols.hpp"
 
