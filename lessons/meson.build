@@ -14,12 +14,10 @@ lessons = [
 
 foreach lesson : lessons
   source = files(lesson / 'lesson.cu')
-  if is_variable('sim_rewrite')
-    executable(lesson + '-sim', sim_rewrite.process(source), cpp_args: sim_args,
-               dependencies: [harness_sim_dep, image_dep])
-  endif
+  executable(lesson + '-sim', sim_rewrite.process(source), cpp_args: sim_args,
+             dependencies: [harness_sim_dep, image_dep])
   if have_cuda
-    executable(lesson + '-real', source, cuda_args: cuda_line_args, dependencies: [harness_real_dep, image_dep, cublas_dep],
-               link_language: 'cpp', build_rpath: cuda_rpath)
+    executable(lesson + '-real', source, cuda_args: cuda_line_args,
+               dependencies: [harness_real_dep, image_dep, cublas_dep], link_language: 'cpp', build_rpath: cuda_rpath)
   endif
 endforeach

@@ -3,6 +3,8 @@ subdir('model')
 subdir('diagnose')
 subdir('sim')
 subdir('harness')
+subdir('image')
+subdir('fuzz')
 if have_cuda
   subdir('gpu')
 endif

@@ -1,0 +1,48 @@
+#!/usr/bin/env python3
+"""Pipe a video through lesson 10, then one ten times as long, and compare the program's peak memory."""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+#: The longer video may take this many times the memory of the shorter.
+ALLOWED_GROWTH = 1.05
+
+
+def measure(program: Path, frames: int, width: int, height: int) -> tuple[float, float]:
+    """Return the peak resident memory in MiB, and the seconds taken."""
+    frame = f"P5\n{width} {height}\n255\n".encode() + random.Random(0).randbytes(width * height)
+    start = time.monotonic()
+    with subprocess.Popen([program, "--input", "-", "--output", os.devnull], stdin=subprocess.PIPE) as process:
+        assert process.stdin
+        for _ in range(frames):
+            process.stdin.write(frame)
+        process.stdin.close()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"{program} failed")
+    return usage.ru_maxrss / 1024, time.monotonic() - start
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path, help="such as build-real/lessons/10-endless-pipeline-real")
+    parser.add_argument("--frames", type=int, default=300, help="in the shorter video (default: %(default)s)")
+    parser.add_argument("--width", type=int, default=1920)
+    parser.add_argument("--height", type=int, default=1080)
+    args = parser.parse_args()
+    peaks = []
+    for frames in (args.frames, 10 * args.frames):
+        peak, seconds = measure(args.program.resolve(), frames, args.width, args.height)
+        print(f"{frames} frames of {args.width} x {args.height}: peak memory {peak:.1f} MiB, {seconds:.1f} s")
+        peaks.append(peak)
+    print(f"Ten times the length takes {peaks[1] / peaks[0]:.3f} times the memory.")
+    return 0 if peaks[1] <= ALLOWED_GROWTH * peaks[0] else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
