@@ -13,6 +13,12 @@ from pathlib import Path
 ALLOWED_GROWTH = 1.05
 
 
+def peak_mib(pid: int) -> float:
+    """Ask a living process. The peak that wait4 reports would include what it inherited from this one."""
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return int(status.get("VmHWM", status["VmRSS"]).split()[0]) / 1024  # Some sandboxes keep no peak.
+
+
 def measure(program: Path, frames: int, width: int, height: int) -> tuple[float, float]:
     """Return the peak resident memory in MiB, and the seconds taken."""
     frame = f"P5\n{width} {height}\n255\n".encode() + random.Random(0).randbytes(width * height)
@@ -21,11 +27,12 @@ def measure(program: Path, frames: int, width: int, height: int) -> tuple[float,
         assert process.stdin
         for _ in range(frames):
             process.stdin.write(frame)
-        process.stdin.close()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
+        # Blanks between frames are skipped. Once more than a pipe holds have gone in, every frame has been read.
+        process.stdin.write(b"\n" * 2**21)
+        peak = peak_mib(process.pid)
+    if process.returncode != 0:
         sys.exit(f"{program} failed")
-    return usage.ru_maxrss / 1024, time.monotonic() - start
+    return peak, time.monotonic() - start
 
 
 def main() -> int:
