@@ -9,8 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-#: The longer video may take this many times the memory of the shorter.
-ALLOWED_GROWTH = 1.05
+#: Two runs of the same video can differ by nearly this much.
+NOISE_MIB, NOISE_FACTOR = 1, 1.01
 
 
 def peak_mib(pid: int) -> float:
@@ -48,7 +48,7 @@ def main() -> int:
         print(f"{frames} frames of {args.width} x {args.height}: peak memory {peak:.1f} MiB, {seconds:.1f} s")
         peaks.append(peak)
     print(f"Ten times the length takes {peaks[1] / peaks[0]:.3f} times the memory.")
-    return 0 if peaks[1] <= ALLOWED_GROWTH * peaks[0] else 1
+    return 0 if peaks[1] <= NOISE_FACTOR * peaks[0] + NOISE_MIB else 1
 
 
 if __name__ == "__main__":

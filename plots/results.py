@@ -51,6 +51,11 @@ class Experiment:
     variants: tuple[Variant, ...]
     summary: str = ""
     floor_ms: float | None = None
+    bytes_moved: float | None = None
+
+    def gbps(self, ms: float | None) -> float | None:
+        """The bandwidth of a run that takes so long, if the experiment says what it moves."""
+        return self.bytes_moved / ms / 1e6 if self.bytes_moved and ms else None
 
     @property
     def floor_speedup(self) -> float | None:
@@ -166,9 +171,8 @@ def _variant(source: _Object) -> Variant:
 
 def _experiment(source: _Object, name: str | None = None) -> Experiment:
     variants = tuple(map(_variant, source.objects("variants", required=True)))
-    return Experiment(
-        source.text("name", name), variants, source.text("summary", ""), source.optional_number("floor_ms")
-    )
+    floor_ms, bytes_moved = source.optional_number("floor_ms"), source.optional_number("bytes_moved")
+    return Experiment(source.text("name", name), variants, source.text("summary", ""), floor_ms, bytes_moved)
 
 
 def _sweep(source: _Object) -> Sweep:

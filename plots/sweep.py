@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from plots import style
-from plots.results import Device, Sweep, Variant
+from plots.results import Device, Experiment, Sweep, Variant
 from plots.style import MARGIN, WIDTH, Page
 
 #: Yellow is too faint for a line. Markers tell the curves apart where colour does not.
@@ -96,16 +96,22 @@ def sweep_figure(title: str, device: Device, sweep: Sweep) -> Figure:
     page = Page(title, str(device), "", top + (4.6 if sweep.unit == "bytes" else 4.4))
     page.legend(0, rows)
     times, speedups = page.axes(1.15, 5.3, top, top + 3.6), page.axes(6.3, WIDTH - MARGIN - 0.15, top, top + 3.6)
-    page.text(MARGIN, top - 0.22, "median time (lower is better)", color=style.MUTED)
+    as_bandwidth = all(experiment.bytes_moved for experiment in experiments)
+
+    def heights(each_ms: Sequence[float | None]) -> Sequence[float | None]:
+        return list(map(Experiment.gbps, experiments, each_ms)) if as_bandwidth else each_ms
+
+    heading = "bandwidth (higher is better)" if as_bandwidth else "median time (lower is better)"
+    page.text(MARGIN, top - 0.22, heading, color=style.MUTED)
     page.text(5.75, top - 0.22, style.shorten(f"speed-up over {next(iter(names))}", 4.9), color=style.MUTED)
     for points, look in curves:
         spreads = [point.spread for point in points]
-        _curve(times, sweep, [None if point.fault else point.median_ms for point in points], spreads, look)
+        _curve(times, sweep, heights([None if point.fault else point.median_ms for point in points]), spreads, look)
         _curve(speedups, sweep, [point.speedup for point in points], spreads, look)
     if "floor" in legend:
-        _curve(times, sweep, [experiment.floor_ms for experiment in experiments], [], legend["floor"])
+        _curve(times, sweep, heights([experiment.floor_ms for experiment in experiments]), [], legend["floor"])
         _curve(speedups, sweep, [experiment.floor_speedup for experiment in experiments], [], legend["floor"])
-    for axes, label in ((times, _time_label), (speedups, "{:g}×".format)):
+    for axes, label in ((times, "{:g} GB/s".format if as_bandwidth else _time_label), (speedups, "{:g}×".format)):
         _x_axis(axes, sweep)
         _y_axis(axes, label)
     return page.figure

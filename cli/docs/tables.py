@@ -24,6 +24,11 @@ def _remark(variant: Variant, earlier: Sequence[Variant]) -> str:
     return escape(variant.fault) or (f"tied with {code(tied[0])}" if tied else "")
 
 
+def _luck(variant: Json) -> str:
+    runs = variant.get("checked_runs", 1)
+    return f": wrong in {variant['wrong_runs']} of {runs} runs" if runs > 1 and variant.get("expected") else ""
+
+
 def experiment_table(recording: Recording, name: str, variants: Sequence[str]) -> str:
     index = recording.experiment(name)
     experiment, details = recording.results.experiments[index], recording.document["experiments"][index]
@@ -37,15 +42,16 @@ def experiment_table(recording: Recording, name: str, variants: Sequence[str]) -
                 code(variant.name),
                 _time(variant.median_ms) + (f" ±{variant.spread:.1%}" if variant.spread >= 0.0005 else ""),
                 _time(variant.median_ms / repeats["count"]) if repeats and variant.median_ms else "",
+                f"{format_number(gbps)} GB/s" if (gbps := experiment.gbps(variant.median_ms)) else "",
                 format_speedup(variant.speedup) if variant.speedup else "",
                 f"{variant.of_floor:.0%}" if variant.of_floor else "",
                 _time(more.get("expected_ms")),
                 _time(more.get("issue_ms")),
-                _remark(variant, [experiment.variants[earlier] for earlier in places[: len(rows)]]),
+                _remark(variant, [experiment.variants[earlier] for earlier in places[: len(rows)]]) + _luck(more),
             ]
         )
     each = f"per {escape(repeats['name'])}" if repeats else ""
-    headings = ["variant", "median", each, "speed-up", "of floor", "expected", "host held", "note"]
+    headings = ["variant", "median", each, "bandwidth", "speed-up", "of floor", "expected", "host held", "note"]
 
     caption = f"**{escape(str(recording.results.device))}.** {escape(experiment.summary)}"
     caption += f" Medians of {rounds} rounds." if rounds > 1 else ""

@@ -134,7 +134,10 @@ void cost_of_pinning(Experiment& experiment) {
   const int copies = experiment.option("copies");
   experiment.summary("The same " + format_bytes(job.bytes) + " of ordinary memory, uploaded " + std::to_string(copies) +
                      (copies == 1 ? " time." : " times."));
-  experiment.reference("registering and unregistering", [&] { register_and_upload(job, 0); });
+  const std::map<std::string, Work> ways_to_pin{
+      {"cudaHostRegister and cudaHostUnregister", [&] { register_and_upload(job, 0); }},
+      {"cudaHostAlloc and cudaFreeHost", [&] { const PinnedBuffer<uint32_t> freed_at_once(job.count); }}};
+  for (const auto& [name, work] : ways_to_pin) experiment.reference(name, work);
   experiment.reference("a pinned upload", [&] { upload(job, job.h_pinned); });
   experiment.variant("leave-pageable", [&] {
     for (int i = 0; i < copies; ++i) upload(job, job.h_pageable);
@@ -144,22 +147,12 @@ void cost_of_pinning(Experiment& experiment) {
 
   const std::optional<double> pageable_ms = experiment.median_ms("leave-pageable");
   if (!pageable_ms) return;
-  const double saving_ms = *pageable_ms / copies - experiment.median_ms("a pinned upload").value();
-  const double cost_ms = experiment.median_ms("registering and unregistering").value();
-  experiment.fact("each copy saves", saving_ms, "ms");
-  if (saving_ms > 0) experiment.fact("so pinning pays from copy number", std::ceil(cost_ms / saving_ms), "");
-}
-
-/// Allocating pinned memory is as dear as registering it, so do it once and not in a loop.
-Demonstration cost_of_allocating() {
-  constexpr size_t bytes = 64 * MiB;
-  void* h_pinned = nullptr;
-  const double start = now_ms();
-  CUDA_CHECK(cudaMallocHost(&h_pinned, bytes));
-  const double allocated = now_ms();
-  CUDA_CHECK(cudaFreeHost(h_pinned));
-  return {"Allocating and freeing " + format_bytes(bytes) + " of pinned memory, once.",
-          {{"cudaMallocHost", allocated - start, "ms"}, {"cudaFreeHost", now_ms() - allocated, "ms"}}};
+  const double saving_ms = *pageable_ms / copies - experiment.median_ms("a pinned upload").value_or(0);
+  experiment.fact("pinning saves each copy", saving_ms, "ms");
+  if (saving_ms <= 0) return;
+  for (const auto& [name, work] : ways_to_pin) {
+    experiment.fact(name + " pay from copy number", std::ceil(experiment.median_ms(name).value_or(0) / saving_ms), "");
+  }
 }
 
 void Job::fill_inputs(uint64_t seed) const {
@@ -174,22 +167,20 @@ Verdict Job::check() const {
 }
 
 int main(int argc, char** argv) {
-  Option buffer = size_option("Bytes in each buffer of the other experiments", 64 * MiB, 2);
+  Option buffer = size_option("Bytes in each buffer of the other experiments", 32 * MiB, 2);
   buffer.name = "buffer";
   const Lesson lesson{
       .name = "02-pinned-memory",
       .title = "Pinned memory",
       .options = {size_option("Bytes in the copy of kinds-of-memory", 256 * MiB, 1),
                   buffer,
-                  chunks_option("Copies in many-copies", 4096),
+                  chunks_option("Copies in many-copies", 2048),
                   {.name = "copies", .help = "Uploads of a buffer that is pinned for them", .value = 4, .most = 1000}},
       .experiments = {{"kinds-of-memory", kinds_of_memory},
                       {"small-copies", small_copies},
                       {"both-directions", both_directions},
                       {"cost-of-pinning", cost_of_pinning}},
-      .sweeps = {{"kinds-of-memory", "size", {4 * KiB, 64 * KiB, 1 * MiB, 16 * MiB, 64 * MiB}},
-                 {"cost-of-pinning", "copies", {1, 2, 8}}},
-      .demonstrations = {cost_of_allocating},
+      .sweeps = {{"kinds-of-memory", "size", {4 * KiB, 64 * KiB, 1 * MiB, 16 * MiB, 64 * MiB}}},
   };
   return run(lesson, argc, argv);
 }

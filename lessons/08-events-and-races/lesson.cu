@@ -170,7 +170,7 @@ int main(int argc, char** argv) {
       .experiments = {{"missing-wait", hazard(missing_wait, Results::on_host, "scrambled and downloaded")},
                       {"early-read", hazard(early_read, Results::read_by_host, "scrambled, downloaded and read")},
                       {"early-reuse", hazard(early_reuse, Results::on_card, "uploaded to one buffer and scrambled")}},
-      .sweeps = {{"missing-wait", "other", {0.02, 0.25, 1, 4}}},
+      .sweeps = {{"missing-wait", "other", {0.02, 0.25, 4}}},
   };
   return run(lesson, argc, argv);
 }

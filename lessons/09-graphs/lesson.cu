@@ -15,6 +15,7 @@ using namespace lab;
 struct Job {
   static constexpr size_t count = block_size;
   int kernels;     ///< In the chain.
+  int empty = 0;   ///< So many of them, from the first on, do nothing.
   int rounds = 1;  ///< Sets each kernel's length.
   DeviceBuffer<uint32_t> d_data{count}, d_left{count}, d_right{count};
   Stream stream, side;
@@ -27,21 +28,29 @@ struct Job {
   std::function<uint32_t(uint32_t)> answer;  ///< What one run makes of an element.
 };
 
+__global__ void do_nothing() {}
+
+/// Launches kernel `k` of the chain.
+void launch(const Job& job, int k) {
+  if (k < job.empty) {
+    do_nothing<<<1, block_size, 0, job.stream>>>();
+  } else {
+    scramble<<<1, block_size, 0, job.stream>>>(job.d_data, job.d_data, job.count, job.rounds);
+  }
+  CUDA_CHECK(cudaGetLastError());
+}
+
 /// The host waits for each kernel, so every launch's whole trip to the card and back is paid in full.
 void sync_after_each(const Job& job) {
   for (int k = 0; k < job.kernels; ++k) {
-    scramble<<<1, block_size, 0, job.stream>>>(job.d_data, job.d_data, job.count, job.rounds);
-    CUDA_CHECK(cudaGetLastError());
+    launch(job, k);
     CUDA_CHECK(cudaStreamSynchronize(job.stream));
   }
 }
 
 /// The stream keeps the kernels in order, so the host need not wait. It still makes a call for each.
 void back_to_back(const Job& job) {
-  for (int k = 0; k < job.kernels; ++k) {
-    scramble<<<1, block_size, 0, job.stream>>>(job.d_data, job.d_data, job.count, job.rounds);
-    CUDA_CHECK(cudaGetLastError());
-  }
+  for (int k = 0; k < job.kernels; ++k) launch(job, k);
 }
 
 /// A graph that is ready to launch, and is destroyed at the end of its scope.
@@ -87,27 +96,28 @@ int rounds_for(Experiment& experiment, const Job& job, double us) {
   return static_cast<int>(std::ceil(per_ms * us / 1000));
 }
 
-__global__ void do_nothing() {}
-
-/// What launching alone costs. No chain beats a graph of these.
-void empty_kernels(const Job& job) {
-  for (int k = 0; k < job.kernels; ++k) do_nothing<<<1, 1, 0, job.stream>>>();
-}
-
-void chain(Experiment& experiment) {
-  Job job{experiment.option("kernels")};
-  job.rounds = rounds_for(experiment, job, experiment.option<double>("work-us"));
-  job.answer = steps(uint64_t{1} * job.kernels * job.rounds);
-  experiment.summary("A chain of " + std::to_string(job.kernels) + " kernels. The graph is built beforehand.");
+void compare_launches(Experiment& experiment, Job& job, const std::string& what) {
+  job.answer = steps(uint64_t{1} * (job.kernels - job.empty) * job.rounds);
+  experiment.summary("A chain of " + std::to_string(job.kernels) + " kernels, " + what + ". The graph is ready-built.");
   experiment.repeats(job.kernels, "kernel");
   const Graph graph = capture(job, back_to_back);
-  const Graph empty_graph = capture(job, empty_kernels);
-  experiment.reference("empty kernels back to back", [&] { empty_kernels(job); });
-  experiment.floor("a graph of empty kernels", [&] { replay(job, empty_graph); });
   experiment.variant("back-to-back", [&] { back_to_back(job); });
   experiment.variant("sync-after-each", [&] { sync_after_each(job); });
   experiment.variant("graph", [&] { replay(job, graph); });
   experiment.measure(job);
+}
+
+/// Launching and nothing else. The last kernel's result shows that the chain ran to its end.
+void empty_chain(Experiment& experiment) {
+  Job job{experiment.option("kernels")};
+  job.empty = job.kernels - 1;
+  compare_launches(experiment, job, "all empty but the last");
+}
+
+void working_chain(Experiment& experiment) {
+  Job job{experiment.option("kernels")};
+  job.rounds = rounds_for(experiment, job, experiment.option<double>("work-us"));
+  compare_launches(experiment, job, "each of which reads and rewrites " + format_bytes(job.d_data.bytes()));
 }
 
 void branches(Experiment& experiment) {
@@ -138,7 +148,7 @@ void cost_of_building(Experiment& experiment) {
   Job job{experiment.option("kernels")};
   const int launches = experiment.option("launches");
   job.answer = steps(uint64_t{1} * launches * job.kernels);
-  experiment.summary("A chain of " + std::to_string(job.kernels) + " near-empty kernels, run " +
+  experiment.summary("A chain of " + std::to_string(job.kernels) + " very short kernels, run " +
                      std::to_string(launches) + (launches == 1 ? " time" : " times") + ". Building the graph counts.");
   const Graph built = capture(job, back_to_back);
   experiment.reference("capturing, instantiating and destroying", [&] { capture(job, back_to_back); });
@@ -184,11 +194,14 @@ int main(int argc, char** argv) {
       .name = "09-graphs",
       .title = "Graphs",
       .options = {{.name = "kernels", .help = "In the chain", .value = 400, .most = 10000, .simulated_check = 11},
-                  microseconds("work-us", "Microseconds of arithmetic in each kernel of the chain", 0.01),
+                  microseconds("work-us", "Microseconds of arithmetic in each kernel of working-chain", 0.01),
                   microseconds("branch-us", "Microseconds of arithmetic in each branch", 20),
                   {.name = "launches", .help = "Of the chain, once a graph is built", .value = 10, .most = 1000}},
-      .experiments = {{"chain", chain}, {"branches", branches}, {"cost-of-building", cost_of_building}},
-      .sweeps = {{"chain", "work-us", {0.01, 0.3, 1, 3, 10, 30}}, {"cost-of-building", "launches", {1, 2, 4, 16}}},
+      .experiments = {{"empty-chain", empty_chain},
+                      {"working-chain", working_chain},
+                      {"branches", branches},
+                      {"cost-of-building", cost_of_building}},
+      .sweeps = {{"working-chain", "work-us", {0.01, 0.3, 1, 3, 10, 30}}, {"cost-of-building", "launches", {1, 2, 4}}},
   };
   return run(lesson, argc, argv);
 }

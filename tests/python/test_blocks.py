@@ -49,6 +49,16 @@ def test_a_table_names_its_card_and_gives_a_faulty_variant_no_speedup(root):
     assert "floor: 4.00 ms" in text
 
 
+def test_a_table_gives_bandwidth_and_how_often_a_race_showed(root):
+    document = sample()
+    document["experiments"][0]["bytes_moved"] = 300e6
+    document["experiments"][0]["variants"][3] |= {"checked_runs": 100, "wrong_runs": 0}
+    record(root, document)
+    text = filled(root, "table: pipeline")
+    assert "| `overlapped` | 6.00 ms ±2.0% | 50.0 GB/s |" in text
+    assert "races, on purpose: wrong in 0 of 100 runs" in text
+
+
 def test_settings_choose_card_and_variants(root):
     record(root, sample("Old Card", simulated=True), card="old")
     text = filled(root, "table: pipeline card=old variants=overlapped")
