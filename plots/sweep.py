@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,6 +16,15 @@ from plots.style import MARGIN, WIDTH, Page
 #: Yellow is too faint for a line. Markers tell the curves apart where colour does not.
 COLOURS = (style.MUTED, *style.PALETTE[:-1])
 MARKERS = "osD^vPX*"
+
+Look = dict[str, Any]
+
+
+def _look(index: int, count: int) -> Look:
+    """Each curve is a little finer than the one before, so that curves which coincide can all be seen."""
+    fineness = index / max(1, count - 1)
+    sizes = {"linewidth": 3.4 - 1.6 * fineness, "markersize": 10 - 4 * fineness}
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)], **sizes}
 
 
 def format_value(value: float, unit: str) -> str:
@@ -64,16 +74,14 @@ def _time_label(ms: float) -> str:
     return "0" if ms == 0 else f"{ms * 1e3:g} µs" if ms < 1 else f"{ms:g} ms" if ms < 1e3 else f"{ms / 1e3:g} s"
 
 
-def _curve(axes: Axes, sweep: Sweep, ys: Sequence[float | None], spreads: Sequence[float], like: Line2D) -> None:
+def _curve(axes: Axes, sweep: Sweep, ys: Sequence[float | None], spreads: Sequence[float], look: Look) -> None:
     """Draw a curve and the band of its spread, with a gap at each missing point."""
     xs = [value for value, _ in sweep.points]
     known = [math.nan if y is None else y for y in ys]
-    axes.plot(
-        xs, known, like.get_linestyle(), color=like.get_color(), marker=like.get_marker(), lw=like.get_linewidth()
-    )
+    axes.plot(xs, known, **look)
     if any(spreads):
         low, high = ([y * (1 + sign * min(s, 0.9)) for y, s in zip(known, spreads, strict=True)] for sign in (-1, 1))
-        axes.fill_between(xs, low, high, color=like.get_color(), alpha=0.18, linewidth=0)
+        axes.fill_between(xs, low, high, color=look["color"], alpha=0.18, linewidth=0)
 
 
 def sweep_figure(title: str, device: Device, sweep: Sweep) -> Figure:
@@ -83,15 +91,15 @@ def sweep_figure(title: str, device: Device, sweep: Sweep) -> Figure:
     for index, name in enumerate(names):
         absent = Variant(name, fault="not run")
         points = [next((v for v in experiment.variants if v.name == name), absent) for experiment in experiments]
-        look = Line2D([], [], color=COLOURS[index % len(COLOURS)], marker=MARKERS[index % len(MARKERS)], linewidth=2.2)
+        look = _look(index, len(names))
         faults = [point.fault.partition(":")[0] for point in points if point.fault]
         remark = f" (✗ {faults[0]}{'' if len(faults) == len(points) else ' at the gaps'})" if faults else ""
         legend[style.shorten(name, 2.8, style.SMALL) + remark] = look
         curves.append((points, look))
     if any(experiment.floor_ms for experiment in experiments):
-        legend["floor"] = Line2D([], [], color=style.INK, linestyle="--", linewidth=1.5)
+        legend["floor"] = {"color": style.INK, "linestyle": "--", "linewidth": 1.5}
 
-    rows = style.legend_rows(legend)
+    rows = style.legend_rows({label: Line2D([], [], **look) for label, look in legend.items()})
     top = 0.55 + style.LEGEND_ROW * len(rows)
     page = Page(title, str(device), "", top + (4.6 if sweep.unit == "bytes" else 4.4))
     page.legend(0, rows)

@@ -173,7 +173,10 @@ def timeline_figure(title: str, device: Device, variants: Sequence[Variant], sum
         for lane in lanes:
             page.text(LEFT - 0.1, lane.top + lane.height / 2, lane.name, size=SMALL, color=style.MUTED, ha="right")
             bars.add_lane(lane, LEFT, inches_per_ms, _length(variant))
-        if 1e-9 < share < MAGNIFY_BELOW:
+        if variant.timeline_omitted:
+            end, middle = LEFT + share * (RIGHT - LEFT), (lanes[0].top + lanes[-1].bottom) / 2
+            page.text(end + 0.05, middle, "… goes on" if end < RIGHT - 1 else "…", size=SMALL, weight="bold")
+        elif 1e-9 < share < MAGNIFY_BELOW:
             times = max(
                 step * 10**power for power in range(9) for step in (1, 2, 3, 5) if step * 10**power * share < 0.6
             )

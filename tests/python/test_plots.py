@@ -107,6 +107,13 @@ def test_a_very_short_timeline_is_also_drawn_magnified():
     assert "the same, 10× wider:" in words_in(figure(sample(), "pipeline.timeline"))
 
 
+def test_a_timeline_that_was_cut_short_does_not_look_finished():
+    document = sample()
+    document["experiments"][0]["variants"][2]["timeline_omitted"] = 1200
+    words = words_in(figure(document, "pipeline.timeline"))
+    assert "… goes on" in words and any("1,200 later operations" in word for word in words)
+
+
 @pytest.mark.parametrize(
     ("ms", "text"), [(0.0049, "4.90 µs"), (0.99996, "1.00 ms"), (99.99, "100 ms"), (1500, "1.50 s")]
 )
