@@ -19,8 +19,9 @@ LEFT, RIGHT = 1.5, WIDTH - MARGIN
 HEADING_HEIGHT, LANE_HEIGHT, LANE_GAP, TALLEST_LANE = 0.46, 0.22, 0.04, 1.7
 #: About one pixel: a shorter operation is drawn this wide so that it can be seen.
 THINNEST_BAR = 0.01
-#: A timeline shorter than this share of the axis is drawn a second time, magnified, in the room that it leaves.
-MAGNIFY_BELOW = 0.16
+#: A timeline shorter than this share of the axis is drawn a second time, magnified, in the room that it leaves,
+#: if it has a bar narrower than this many inches.
+MAGNIFY_BELOW, HARD_TO_SEE = 0.16, 0.1
 #: A card starts the next kernel as the last one drains. That is not worth a row.
 OVERLAP_TOLERANCE = 0.1
 
@@ -173,10 +174,11 @@ def timeline_figure(title: str, device: Device, variants: Sequence[Variant], sum
         for lane in lanes:
             page.text(LEFT - 0.1, lane.top + lane.height / 2, lane.name, size=SMALL, color=style.MUTED, ha="right")
             bars.add_lane(lane, LEFT, inches_per_ms, _length(variant))
+        narrowest = inches_per_ms * min(operation.end_ms - operation.start_ms for operation in variant.timeline)
         if variant.timeline_omitted:
             end, middle = LEFT + share * (RIGHT - LEFT), (lanes[0].top + lanes[-1].bottom) / 2
             page.text(end + 0.05, middle, "… goes on" if end < RIGHT - 1 else "…", size=SMALL, weight="bold")
-        elif 1e-9 < share < MAGNIFY_BELOW:
+        elif 1e-9 < share < MAGNIFY_BELOW and narrowest < HARD_TO_SEE:
             times = max(
                 step * 10**power for power in range(9) for step in (1, 2, 3, 5) if step * 10**power * share < 0.6
             )
