@@ -45,7 +45,8 @@ subdir('lessons')
 run_target('docs', command: [find_program('lab'), 'docs', '--out', meson.project_build_root() / 'site'])
 
 gtest_dep = dependency('gtest', main: true, required: get_option('tests'), include_type: 'system')
-if gtest_dep.found()
+# A student's copy has no tests.
+if gtest_dep.found() and fs.is_dir('tests')
   subdir('tests')
   subdir('benchmarks')
 endif

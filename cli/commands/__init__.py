@@ -14,7 +14,11 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "run": Command("build, run and plot lessons"),
-    "list": Command("list the lessons", TERMINAL),
+    "list": Command("list the lessons, and your progress", TERMINAL),
+    "check": Command("check your answer to an exercise", TERMINAL),
+    "hint": Command("show one more hint for an exercise"),
+    "init": Command("write a copy for students, without the solutions"),
+    "grade": Command("grade a class's answers", TERMINAL),
     "plot": Command("remake the figures from results files, and compare cards"),
     "explain": Command("say why your own program does not overlap, and find its races"),
     "doctor": Command("check the tools and the card"),

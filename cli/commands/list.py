@@ -1,4 +1,4 @@
-"""List the lessons."""
+"""List the lessons, and how far you have got with their exercises."""
 
 import argparse
 
@@ -6,6 +6,7 @@ from rich.table import Table
 
 from cli import ui
 from cli.errors import Status
+from cli.exercises import has_exercise, progress
 from cli.lessons import all_lessons
 
 
@@ -14,8 +15,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    table = Table("lesson", "title", box=None, pad_edge=False)
+    table = Table("lesson", "title", "exercise", "hints", box=None, pad_edge=False)
     for lesson in all_lessons():
-        table.add_row(lesson.name, lesson.title)
+        state = progress.state_of(lesson) if has_exercise(lesson) else ""
+        hints = str(progress.hints_seen(lesson) or "")
+        table.add_row(lesson.name, lesson.title, state, hints, style="green" if state == "passed" else None)
     ui.console().print(table)
     return Status.OK

@@ -78,7 +78,7 @@ def compile_source(kit: Kit, source: Path, output: Path, options: Sequence[str],
     text.write_text(rewrite_preprocessed(text.read_text(ENCODING)), ENCODING)
     forced = flags.index("-include")
     del flags[forced : forced + 2]
-    others = [option for option in options if not option.startswith(("-I", "-D", "-U"))]
+    others = [option for option in options if not option.startswith(("-I", "-D", "-U", "-Wp,"))]
     run_step([*kit.compiler, *flags, *others, "-c", text, "-o", output], log)
 
 
@@ -122,6 +122,7 @@ def main() -> int:
     parser.add_argument(
         "--default-stream", choices=["legacy", "null", "per-thread"], default="legacy", help="as for nvcc"
     )
+    parser.add_argument("--depfile", metavar="FILE", help="list the included files here, as a Makefile rule")
     args = parser.parse_args()
     for path in args.inputs:
         if not path.is_file():
@@ -135,6 +136,8 @@ def main() -> int:
     if args.default_stream == "per-thread":
         args.macros.append("CUDA_API_PER_THREAD_DEFAULT_STREAM")
     options = [*(f"-I{folder}" for folder in args.folders), *(f"-D{macro}" for macro in args.macros)]
+    if args.depfile:
+        options.append(f"-Wp,-MD,{args.depfile}")
     outcome = build(kit, args.inputs, args.output, options, args.link)
     sys.stderr.write(outcome.diagnostics)
     return 0 if outcome.built else 3 if outcome.unsupported else 1

@@ -59,6 +59,7 @@ void issue_launch(const LaunchRequest& request, const ThreadBody& body, const vo
     auto launch = std::make_shared<Launch>(Launch{grid, block, request.shared_bytes, body.run});
     launch->closure.resize(body.closure_bytes / sizeof(Launch::Storage) + 1);
     std::memcpy(launch->closure.data(), body.closure, body.closure_bytes);
+    launch->kernel = kernel;
     Job job{.launch = std::move(launch)};
     const auto declared = cost_functions().find(kernel);
     if (declared != cost_functions().end()) apply_cost(runtime, declared->second(arguments), job);

@@ -25,6 +25,7 @@ struct Launch {
   std::size_t shared_bytes = 0;
   void (*run_thread)(const void* closure) = nullptr;
   std::vector<Storage> closure;
+  const void* kernel = nullptr;  ///< Null for a template or an overloaded one.
 };
 
 inline constexpr dim3 max_grid{2147483647, 65535, 65535};  ///< In each direction.
@@ -62,6 +63,7 @@ class Grid {
   /// Runs until every thread has ended or waits, directly or at a barrier, for time to pass.
   Tally run();
 
+  [[nodiscard]] const void* kernel() const { return launch_.kernel; }  ///< See Launch.
   [[nodiscard]] bool has_ended() const { return aborted_ || (resident_.empty() && unstarted_blocks() == 0); }
   [[nodiscard]] std::uint64_t waiting_blocks() const { return resident_.size(); }
   [[nodiscard]] std::uint64_t unstarted_blocks() const { return block_count_ - next_block_; }

@@ -1,0 +1,49 @@
+"""Shows each exercise's solution against its starter on the real card. Exit status 1 if a solution is wrong.
+
+Usage: python3 benchmarks/exercises_on_card.py
+"""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from cli.exercises import all_exercises
+from cli.exercises.real_card import Measurement, built_for_real_card, measure
+from cli.lessons import Lesson
+from cli.machine import this_machine
+
+
+def answers(name: str) -> dict[Lesson, bytes]:
+    return {lesson: (lesson.folder / name).read_bytes() for lesson in all_exercises()}
+
+
+def row(name: str, starter: Measurement, solution: Measurement) -> str:
+    if not starter.ms or not solution.ms:
+        return f"| {name} | {starter.describe()} | {solution.describe()} | | | |"
+    cells = [f"{starter.ms:.2f} ms", f"{solution.ms:.2f} ms", f"{starter.ms / solution.ms:.2f}x"]
+    cells += [f"{solution.floor_ms / solution.ms:.0%}", solution.problem or "right"]
+    return f"| {name} | {' | '.join(cells)} |"
+
+
+def main() -> int:
+    if problems := this_machine().problems():
+        print(f"This needs a real card: {problems[0]}", file=sys.stderr)
+        return 3
+    with (
+        built_for_real_card(answers("exercise.cu")) as starters,
+        built_for_real_card(answers("solution.cu")) as solutions,
+    ):
+        print("| Exercise | Starter | Solution | Speed-up | Of the floor | The solution's values |")
+        print("|---|---|---|---|---|---|")
+        results = []
+        for lesson in starters:
+            starter, solution = measure(starters[lesson]), measure(solutions[lesson])
+            results.append(solution)
+            print(row(lesson.name, starter, solution), flush=True)
+    print(f"\nMeasured on the {results[0].device}; medians of 7 runs.")
+    return 1 if any(result.problem for result in results) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,88 @@
+// Runs one answer through its exercise's check, and writes what happened for `./lab check` to judge.
+//
+// Usage: PROGRAM < SEAL. It writes two files in the current folder: stage.txt, the size being run, which tells where a
+// crash happened, and at the very end report.json. That repeats the seal, a word that is read before any code of the
+// answer can run, so nothing that an answer prints or writes passes for the report.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "exercise/check.hpp"
+#include "harness/device.hpp"
+#include "harness/error.hpp"
+#include "trace/backend.hpp"
+#include "trace/file.hpp"
+
+namespace lab::grading {
+namespace {
+
+using trace::json_string;
+
+std::array<char, 64> seal{};
+
+/// Runs before the initialisers of an answer's global variables, which may well create streams.
+[[gnu::constructor(101)]] void before_the_answer() {
+  if (read(STDIN_FILENO, seal.data(), seal.size() - 1) < 0) seal = {};
+  setenv("OVERLAP_LAB_CARD", exercise().card, 1);
+  // On SIGTERM the simulator notes which line was running, and that is what the author of an endless loop needs.
+  std::signal(SIGXCPU, [](int /*signal*/) { std::raise(SIGTERM); });
+}
+
+std::string counted(std::size_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string json_list(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = json_string(text);
+  return fmt::format("[{}]", fmt::join(texts, ", "));
+}
+
+/// @return the attempt as JSON.
+std::string run_attempt(const Exercise& rules, Size size, bool timed) {
+  std::string stage = counted(size.count, rules.elements_are);
+  if (rules.repeats_of != nullptr) stage = counted(size.repeats, rules.repeats_of) + " of " + stage;
+  trace::write_file_atomically("stage.txt", stage);
+
+  Attempt attempt(size, timed);
+  rules.check(attempt);
+  const auto& [wrong, ms, floor_ms, floor, observed] = attempt.outcome();
+  return fmt::format(R"({{"size": {}, "timed": {}, "wrong": {}, "races": {}, "ms": {}, "floor_ms": {}, "floor": {}, )"
+                     R"("causes": {}, "why": {}, "timeline": {}}})",
+                     json_string(stage), timed, json_string(wrong), json_list(observed.races), ms, floor_ms,
+                     json_string(floor), json_list(observed.causes), json_string(observed.why),
+                     json_string(observed.timeline));
+}
+
+Exit check_answer() {
+  const Exercise rules = exercise();
+  const DeviceInfo device = select_device(0);
+  std::vector<std::string> attempts;
+  for (const Size size : rules.sizes) attempts.push_back(run_attempt(rules, size, false));
+
+  constexpr int real_runs = 7;
+  const Size timed{rules.timed.count * (device.simulated ? 1 : rules.real_scale), rules.timed.repeats};
+  for (int run = 0; run < (device.simulated ? 1 : real_runs); ++run) {
+    attempts.push_back(run_attempt(rules, timed, true));
+  }
+  trace::write_file_atomically(
+      "report.json",
+      fmt::format(R"({{"seal": {}, "card": {}, "device": {}, "goal": {}, "attempts": [{}]}})", json_string(seal.data()),
+                  json_string(rules.card), json_string(device.name), rules.goal, fmt::join(attempts, ", ")));
+  return Exit::success;
+}
+
+}  // namespace
+}  // namespace lab::grading
+
+int main() {
+  const int status = lab::report_errors(lab::grading::check_answer);
+  // The answer's destructors and exit handlers do not get the last word.
+  std::fflush(nullptr);
+  _exit(status);
+}

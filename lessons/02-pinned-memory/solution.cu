@@ -1,0 +1,19 @@
+// A solution to exercise 02: pin the camera's buffer once, and send each frame in one copy.
+
+#include "job.cuh"
+
+using namespace lab;
+
+void solve(const Job& job) {
+  const size_t count = job.rows * job.width;
+  const size_t bytes = count * sizeof(uint32_t);
+  CUDA_CHECK(cudaHostRegister(job.frame, bytes, cudaHostRegisterDefault));
+  for (int f = 0; f < job.frames; ++f) {
+    job.capture();
+    // The copy has to be over before the next capture(), so there is nothing to gain from an asynchronous one.
+    CUDA_CHECK(cudaMemcpy(job.d_frame, job.frame, bytes, cudaMemcpyHostToDevice));
+    blend<<<blocks_for(count), block_size>>>(job.d_picture, job.d_picture, job.d_frame, count);
+    CUDA_CHECK(cudaGetLastError());
+  }
+  CUDA_CHECK(cudaHostUnregister(job.frame));
+}

@@ -1,0 +1,20 @@
+/// @file
+/// Exercise 04's problem. The check uses the course's copy of this file, so changing it changes nothing.
+#pragma once
+
+#include "exercise/exercise.cuh"
+
+/// Radar scans to stack, and a weather model to advance by as many steps.
+struct Job {
+  int steps;                ///< At least 1.
+  size_t count;             ///< Of elements in one scan.
+  size_t model_count;       ///< Of elements in the model: at least 1, at most `count`.
+  const uint32_t* h_scans;  ///< All scans, end to end, in pinned memory.
+  uint32_t* d_scan;         ///< Room for one scan.
+  uint32_t* d_stack;        ///< A result. It has `count` elements and a starting value.
+  uint32_t* d_model;        ///< A result. It has `model_count` elements and a starting value.
+  uint32_t* d_scratch;      ///< Room for `model_count` elements.
+};
+
+/// Your part. The check waits for the card after it returns.
+void solve(const Job& job);

@@ -1,0 +1,62 @@
+// exercise.cu fails on: goal (round-trip)
+// wrong.cu fails on: values
+
+#include "exercise/check.hpp"
+#include "harness/matrix.hpp"
+#include "job.cuh"
+
+namespace lab::grading {
+namespace {
+
+/// Whole numbers below 2^bits. With 8 bits in a weight and 32 in the state, every sum is exact.
+std::vector<double> whole_numbers(size_t count, int bits) {
+  std::vector<uint32_t> random(count);
+  Attempt::fill(random);
+  for (uint32_t& value : random) value >>= 32 - bits;
+  return {random.begin(), random.end()};
+}
+
+double launches_alone_ms(int steps, int rows, int width) {
+  const DeviceBuffer<double> a(width * width), b(rows * width), c(rows * width);
+  const double one = 1, zero = 0;
+  return Attempt::time_ms([&] {
+    const BlasHandle blas;
+    for (int step = 0; step < steps; ++step) {
+      BLAS_CHECK(
+          cublasDgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, width, rows, width, &one, a, width, b, width, &zero, c, width));
+      activate<<<blocks_for(c.size()), block_size>>>(c, c, c.size());
+    }
+  });
+}
+
+void check(Attempt& attempt) {
+  const int steps = attempt.repeats;
+  const int width = static_cast<int>(attempt.count);
+  const int rows = 2 * width + 1;
+  if (attempt.timed) attempt.floor("one handle and the launches alone", launches_alone_ms(steps, rows, width));
+  const std::vector<double> weights = whole_numbers(attempt.count * width, 8);
+  std::vector<double> state = whole_numbers(attempt.count * rows, 32);
+
+  std::vector<double> expected = state;
+  const Formula activated = attempt.formula(Kernel::activate);
+  for (int step = 0; step < steps; ++step) {
+    expected = multiply_on_host(expected, weights, {rows, width, width});
+    for (double& value : expected) value = activated(value);
+  }
+  attempt.run([&] { solve({steps, rows, width, weights.data(), state.data()}); });
+  attempt.expect("state", state, [&](size_t i) { return expected[i]; });
+}
+
+}  // namespace
+
+Exercise exercise() {
+  return {.card = "h200",
+          .goal = 0.55,
+          .repeats_of = "step",
+          .elements_are = "column",
+          .sizes = {{16, 2}, {37, 5}, {1, 1}},
+          .timed = {64, 300},
+          .check = check};
+}
+
+}  // namespace lab::grading
