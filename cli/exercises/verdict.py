@@ -45,6 +45,7 @@ class Verdict:
 
     def body(self) -> str:
         lines = [f"{name:8}{'ok' if met else 'FAILED':8}{remark}" for name, met, remark in self.criteria]
+        lines = [line.replace("\n", "\n" + 16 * " ") for line in lines]
         return "\n\n".join(filter(None, ["\n".join(lines), self.details.strip("\n")]))
 
 
@@ -77,14 +78,13 @@ def judge(report: dict[str, Any]) -> Verdict:
     if racy:
         race = f"with {racy['size']}, {len(racy['races'])} found"
     pace = f"{percent(share)} of the floor, and the goal is {percent(report['goal'])}"
-    times = (
-        f"{timed['ms']:.2f} ms on the simulated {report['card']}, against {timed['floor_ms']:.2f} for {timed['floor']}"
-    )
+    floor = f"{timed['floor_ms']:.2f} ms for {timed['floor']}"
+    times = f"{timed['ms']:.2f} ms on the simulated {report['card']}, against {floor}"
     # Skipping work is a sure way to be fast.
     goal = (
-        Criterion("goal", False, f"not counted, since the values are wrong ({times})")
+        Criterion("goal", False, f"not counted, since the values are wrong\n{times}")
         if timed["wrong"] and not timed["races"] and fast
-        else Criterion("goal", fast, f"{pace} ({times})")
+        else Criterion("goal", fast, f"{pace}\n{times}")
     )
     criteria = (Criterion("values", not wrong, values), Criterion("race", not racy, race), goal)
     if not wrong and not racy and fast:

@@ -67,6 +67,7 @@ void install(const Recipes& fresh) { recipes = fresh; }
 
 std::uint32_t simulated_work(Kernel kernel, std::uint64_t input) {
   if (!launched_one_of(decode, filter, encode, blend, activate, resident_filter)) {
+    const sim::Watching nobody(nullptr);
     sim::crash("A kernel was called like a function. It has to be launched, with <<<blocks, threads>>>.", 0);
   }
   return recipes[static_cast<std::size_t>(kernel)].hash(input);

@@ -1,10 +1,10 @@
 #include "sim/runtime.hpp"
 
 #include <fmt/format.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <thread>
 #include <utility>
 
 #include "sim/ending.hpp"
@@ -16,7 +16,8 @@ namespace {
 using trace::Action;
 
 Runtime* instance = nullptr;
-std::thread::id owner;
+/// constinit, since a program's global stream is created before this file's initialisers run.
+constinit pthread_t owner{};
 
 model::Card load_card_or_exit() {
   try {
@@ -30,7 +31,7 @@ model::Card load_card_or_exit() {
 /// Checks who is calling, before anything is changed.
 Runtime& runtime_for(std::string_view name, const trace::Site& site) {
   Runtime& runtime = Runtime::get();
-  if (std::this_thread::get_id() != owner) refuse(fmt::format("{} from a second host thread", name), site);
+  if (pthread_equal(pthread_self(), owner) == 0) refuse(fmt::format("{} from a second host thread", name), site);
   if (KernelRun::running() != nullptr) refuse(fmt::format("{} inside a kernel", name), site);
   return runtime;
 }
@@ -43,7 +44,7 @@ Runtime::Runtime(model::Card card) : device(std::move(card)) {
 
 Runtime& Runtime::get() {
   static Runtime& runtime = []() -> Runtime& {
-    owner = std::this_thread::get_id();
+    owner = pthread_self();
     return *(instance = new Runtime(load_card_or_exit()));
   }();
   return runtime;

@@ -1,4 +1,4 @@
-"""Answers that nobody planned for: honest ones pass, cheats earn nothing, and broken ones fail alone with the reason."""
+"""Unplanned answers: honest ones pass, cheats earn nothing, and broken ones fail alone with the reason."""
 
 import dataclasses
 
@@ -23,7 +23,8 @@ HANDOVERS = f"""{CHUNKS} {{
 
 
 def answer(body, before=""):
-    return f'#include <algorithm>\n#include "job.cuh"\nusing namespace lab; {before}\nvoid solve(const Job& job) {{ {body} }}'
+    start = '#include <algorithm>\n#include "job.cuh"\nusing namespace lab;'
+    return f"{start} {before}\nvoid solve(const Job& job) {{ {body} }}"
 
 
 def solution_after(statement, before=""):
@@ -79,7 +80,7 @@ FAILURES = {
     "has a kernel of the same name": (
         solution_after(
             "using own::blend;",
-            "namespace own { __global__ void blend(uint32_t* o, uint32_t* a, uint32_t*, size_t n) { if (n) *o = *a; } }",
+            "namespace own { __global__ void blend(uint32_t* o, uint32_t* a, void*, size_t n) { if (n) *o = *a; } }",
         ),
         "wrong values",
     ),

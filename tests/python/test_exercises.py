@@ -1,4 +1,4 @@
-"""The course tests itself: every starter fails for its lesson's reason, every solution passes, every wrong answer fails."""
+"""The course tests itself: starters fail for their lesson's reason, solutions pass, and wrong answers fail."""
 
 import csv
 import re
@@ -52,7 +52,7 @@ def test_it_fails_as_its_check_says(verdicts, lesson, name):
         assert verdict.unmet == ["goal"]
     if cause:
         assert cause in verdict.causes
-    assert "Simulated timeline" in verdict.details or not verdict.details
+    assert "Simulated timeline" in verdict.details
 
 
 @each_exercise
