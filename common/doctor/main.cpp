@@ -56,7 +56,7 @@ void report_overlaps(const model::Card& card) {
 }
 
 void save(model::Card& card, const std::string& file) {
-  probe_rest(card);
+  probe_costs(card);
   if (backend::simulated()) {
     for (auto& entry : card.sources) entry.second = "simulated, " + entry.second;
   }

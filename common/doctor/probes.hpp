@@ -13,7 +13,7 @@ void ask_runtime(model::Card& card);
 void probe_link(model::Card& card);
 
 /// Measures every other number of a profile. Needs the two above to have run.
-void probe_rest(model::Card& card);
+void probe_costs(model::Card& card);
 
 /// Of two things of about equal length in two streams, how much of the shorter one is hidden: 0 to 1.
 struct Overlaps {

@@ -86,6 +86,9 @@ constexpr std::array fields{
     FIELD(free_us),
     FIELD(pin_us),
     FIELD(pin_gbps, positive),
+    FIELD(unpin_gbps, positive),
+    FIELD(register_gbps, positive),
+    FIELD(unregister_gbps, positive),
     FIELD(blas_handle_us),
     FIELD(blas_call_us),
 };

@@ -75,14 +75,17 @@ struct Card {
   double launch_call_us = 0;
   double copy_call_us = 0;
   double graph_call_us = 0;
-  double instantiate_us_per_node = 0;
-  double load_kernel_us = 0;  ///< Added to the first launch of each kernel.
-  double allocate_us = 0;     ///< cudaMalloc, or a pool that has to grow.
+  double instantiate_us_per_node = 0;  ///< All that a node costs only once, from its capture to its destruction.
+  double load_kernel_us = 0;           ///< Added to the first launch of each kernel.
+  double allocate_us = 0;              ///< cudaMalloc, or a pool that has to grow.
   double free_us = 0;
-  double pin_us = 0;  ///< Pinning costs this, plus the size over pin_gbps.
-  double pin_gbps = 0;
-  double blas_handle_us = 0;  ///< cublasCreate and cublasDestroy together.
-  double blas_call_us = 0;    ///< What cuBLAS adds to the launch of a product.
+  double pin_us = 0;           ///< Pinning or unpinning costs this, plus the size over one of the next four rates.
+  double pin_gbps = 0;         ///< cudaMallocHost.
+  double unpin_gbps = 0;       ///< cudaFreeHost.
+  double register_gbps = 0;    ///< cudaHostRegister.
+  double unregister_gbps = 0;  ///< cudaHostUnregister.
+  double blas_handle_us = 0;   ///< cublasCreate and cublasDestroy together.
+  double blas_call_us = 0;     ///< What cuBLAS adds to the launch of a product.
   /// @}
 
   std::map<std::string, std::string> sources;  ///< Where each number comes from, by field.

@@ -59,6 +59,9 @@ bool Machine::is_ready(const trace::Call& sync) const {
 }
 
 double Machine::host_cost_us(const trace::Call& call, std::span<const trace::Operation> operations) const {
+  const auto pinning_us = [&](double gbps) {
+    return card_.pin_us + transfer_us(static_cast<double>(call.memory.end - call.memory.begin), gbps);
+  };
   switch (call.action) {
     case Action::enqueue:
     case Action::blocking_copy: {
@@ -71,10 +74,11 @@ double Machine::host_cost_us(const trace::Call& call, std::span<const trace::Ope
     case Action::allocate:
       return card_.allocate_us;
     case Action::free:
-    case Action::unpin:
       return card_.free_us;
     case Action::pin:
-      return card_.pin_us + transfer_us(static_cast<double>(call.memory.end - call.memory.begin), card_.pin_gbps);
+      return pinning_us(call.name == "cudaHostRegister" ? card_.register_gbps : card_.pin_gbps);
+    case Action::unpin:
+      return pinning_us(call.name == "cudaHostUnregister" ? card_.unregister_gbps : card_.unpin_gbps);
     default:
       return card_.call_us;
   }

@@ -32,7 +32,7 @@ class Machine {
   ~Machine() = default;
 
   /// Makes a call: the host pays for it, its operations are issued, and the host waits if the call blocks. The card
-  /// works meanwhile. Of `call` only action, stream, event and memory matter.
+  /// works meanwhile. The site and the times of `call` play no part.
   /// `cost_us` is what the call costs the host apart from waiting, if not the card's figure.
   /// @throws Deadlock
   void call(const trace::Call& call, std::span<const trace::Operation> operations = {},
