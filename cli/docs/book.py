@@ -123,8 +123,9 @@ class Book:
         if inside and (target.exists() or self._file_address(target) in self.files):
             address = self._publish(target)
             return address and html.escape(address + (f"#{url.fragment}" if url.fragment else ""))
-        # A student's copy of the course lacks the secret files.
-        if not is_secret(target):
+        # A student's copy of the course lacks these, and its site is none the worse.
+        folders = [self._root / name for name in ("tests", "benchmarks", ".ci") if not (self._root / name).exists()]
+        if not is_secret(target) and not any(map(target.is_relative_to, folders)):
             self.problems.append(f"{sheet.path.relative_to(self._root)}: {unquote(url.path)} is not in the course")
         return None
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cli.docs.headlines import short_title
+from cli.exercises import SECRET_FILES
 from cli.lessons import all_lessons
 
 FRONT_PAGE = Path("docs/index.md")
-SECRET_FILES = ("solution.cu", "wrong.cu", "answer-key.md")
 #: The pages of docs/ that have a place of their own. Any other comes under "More".
 PARTS = {
     "Going further": ("exercises", "why-no-overlap", "ordering", "measuring", "simulator", "model"),
@@ -25,8 +25,8 @@ class Chapter:
 
 
 def is_secret(path: Path) -> bool:
-    """Whether only instructors may see the file, under this name or through a symbolic link."""
-    return path.name in SECRET_FILES or path.resolve().name in SECRET_FILES
+    """Whether the file is for instructors only, or is a link to such a file, or a copy such as old-answer-key.md."""
+    return any(secret in name for secret in SECRET_FILES for name in (path.name, path.resolve().name))
 
 
 def title_of(path: Path) -> str:
@@ -37,8 +37,8 @@ def title_of(path: Path) -> str:
 def chapters(root: Path, *, solutions: bool) -> list[Chapter]:
     found = [Chapter(root / FRONT_PAGE, "", "Start here")]
     for lesson in all_lessons(root):
-        if (readme := lesson.folder / "README.md").is_file():
-            found.append(Chapter(readme, "Lessons", f"{lesson.number}. {short_title(lesson)}"))
+        page = lesson.folder / ("README.md" if (lesson.folder / "README.md").is_file() else "lesson.cu")
+        found.append(Chapter(page, "Lessons", f"{lesson.number}. {short_title(lesson)}"))
     pages = {path.stem: path for path in sorted(root.glob("docs/[!.]*.md")) if solutions or not is_secret(path)}
     pages.pop(FRONT_PAGE.stem, None)
     for part, names in PARTS.items():

@@ -14,7 +14,12 @@ from cli.errors import UsageError
 
 needs_doxygen = pytest.mark.skipif(not shutil.which("doxygen"), reason="no Doxygen; `./lab docs` installs it")
 
-SECRETS = ("lessons/03-sample/solution.cu", "lessons/03-sample/wrong.cu", "docs/answer-key.md")
+SECRETS = (
+    "lessons/03-sample/solution.cu",
+    "lessons/03-sample/wrong.cu",
+    "docs/answer-key.md",
+    "docs/old-answer-key.md",
+)
 PROSE = r"50% of @param \page #include a::b --size $title"
 
 
@@ -36,6 +41,7 @@ def test_new_lessons_and_pages_appear_in_order_with_no_wiring(root, tmp_path):
     figure = "<!-- figure: pipeline speedup lesson=3 -->\n<!-- end -->\n"
     details = "<details><summary>Answer</summary>\n\n*Spoiler*\n\n</details>\n"
     add_lesson(root, "11-new", f"# Brand new\n\n## Why?\n\nA zebra.\n\n{figure}\n{details}")
+    add_lesson(root, "12-unwritten", "").unlink()
     write(root / "docs/files.md", f"\ufeff# {PROSE} */\r\n\r\n{PROSE}\r\n")
     write(root / "docs/teaching.md", "# Teaching\n\n[Why](../lessons/11-new/README.md#why)\n")
     site = tmp_path / "a site"
@@ -46,7 +52,8 @@ def test_new_lessons_and_pages_appear_in_order_with_no_wiring(root, tmp_path):
     while following := re.search(r'rel="next" href="(.*?)"', (site / order[-1]).read_text()):
         assert f'rel="prev" href="{order[-1]}"' in (site / following[1]).read_text()
         order.append(following[1])
-    assert order[1:] == ["lessons-03-sample.html", "lessons-11-new.html", "docs-teaching.html", "docs-files.html"]
+    lessons = ["lessons-03-sample.html", "lessons-11-new.html", "lessons-12-unwritten-lesson-cu.html"]
+    assert order[1:] == [*lessons, "docs-teaching.html", "docs-files.html"]
     assert all(f'href="{page}"' in (site / "structlab_1_1Thing.html").read_text() for page in order)
     assert f"<p>{PROSE}</p>" in (site / "docs-files.html").read_text()
     assert "<em>Spoiler</em></p>\n</details>" in (site / "lessons-11-new.html").read_text()
@@ -107,6 +114,14 @@ def test_links_written_for_a_git_host_lead_somewhere_in_the_site(root):
         "https://example.org/?a&amp;b",
     ]
     assert 'id="L7"' in body_of(root, "lessons/03-sample/lesson.cu")
+
+
+def test_a_students_copy_may_lack_what_its_pages_link_to(root):
+    write(root / "docs/page.md", "# Page\n\n[The key](answer-key.md), [a case](../tests/cases/a.cu)\n")
+    assert "<p>The key, a case</p>" in body_of(root, "docs/page.md")
+    assert Book(root, solutions=True).problems == []
+    (root / "tests").mkdir()
+    assert len(Book(root, solutions=True).problems) == 1
 
 
 def test_headings_have_the_anchors_of_a_git_host(root):
