@@ -49,6 +49,8 @@ struct Lull {
   const Step* wait = nullptr;  ///< The call with which the host waited for it, if any.
   double pause_us = 0;         ///< Host time, apart from calls that a loop makes.
   bool once = false;           ///< The program passes this way only once.
+  bool stopwatch = false;      ///< An event is recorded after the wait.
+  bool preparing = false;      ///< A loop is still allocating its buffers, and no kernel has run yet.
 };
 
 std::vector<Lull> lulls_of(std::span<const Step> steps) {
@@ -63,6 +65,7 @@ std::vector<Lull> lulls_of(std::span<const Step> steps) {
   std::set<Origin> seen;
   std::optional<Lull> open;
   double busy_until_us = 0;
+  bool computed = false;
   for (const Step& step : steps) {
     const bool first_time = seen.insert(origin_of(step)).second;
     if (open) {
@@ -70,8 +73,12 @@ std::vector<Lull> lulls_of(std::span<const Step> steps) {
       const bool set_up_call = step.works() ? first_time : total[origin_of(step)] == 1;
       open->pause_us += step.host_us + (set_up_call ? step.cost_us.value_or(0) : 0);
       if (step.is_sync() && (open->wait == nullptr || !open->wait->is_sync())) open->wait = &step;
+      open->stopwatch |= step.action == Action::record_event && open->wait != nullptr && open->wait->is_sync();
+      open->preparing |= !computed && (step.action == Action::allocate || step.action == Action::pin) &&
+                         (total[origin_of(step)] > 1 || steps[open->before].is(Kind::memset));
     }
     if (!step.works()) continue;
+    computed |= step.is(Kind::kernel) || step.is(Kind::download) || step.action == Action::launch_graph;
     // A blocking upload from pageable memory returns a little before it ends.
     if (open && (busy_until_us <= step.call->end_us || steps[open->before].action == Action::blocking_copy)) {
       open->after = step.id;
@@ -125,6 +132,14 @@ std::set<StepId> starts_of_parts(std::span<const Step> steps, std::span<const Lu
     if (steps[lull.after].uploads_again && run.mixed() && (run.loop || run.streams)) starts.insert(lull.after);
     from = lull.after;
   }
+
+  // So is a loop between two restarts of a stopwatch.
+  from = first;
+  for (const Lull& lull : lulls) {
+    if (!lull.stopwatch) continue;
+    if (contents_of(between(steps, from, lull.before)).loop) starts.insert(lull.after);
+    from = lull.after;
+  }
   return starts;
 }
 
@@ -135,7 +150,8 @@ void mark_set_up(std::vector<Stretch>& bursts) {
   for (Stretch& burst : bursts) {
     const Contents contents = contents_of(burst.steps);
     const bool recurs = bursts_from[origin_of(burst.steps.front())] > 2;
-    burst.set_up = !contents.loop && !contents.streams && !contents.mixed() && !recurs;
+    const bool only_clears = !contents.uploads && !contents.kernels && !contents.downloads;
+    burst.set_up |= only_clears || (!contents.loop && !contents.streams && !contents.mixed() && !recurs);
   }
   if (std::ranges::all_of(bursts, &Stretch::set_up)) {
     for (Stretch& burst : bursts) burst.set_up = false;
@@ -166,8 +182,8 @@ std::vector<Stretch> split_into_bursts(std::span<const Step> steps) {
     // In a loop, host work between short waits belongs to the pipeline, since the card could be busy meanwhile.
     const double so_far_us = steps[lull.before].end_us() - steps[first].operations.front().start_us;
     const bool host_only = lull.pause_us > long_pause_us && (lull.once || lull.pause_us > so_far_us);
-    if (!host_only && !starts.contains(lull.after)) continue;
-    bursts.push_back({between(steps, first, lull.before)});
+    if (!host_only && !lull.preparing && !starts.contains(lull.after)) continue;
+    bursts.push_back({between(steps, first, lull.before), lull.preparing});
     first = lull.after;
   }
   bursts.push_back({between(steps, first, last)});

@@ -1,8 +1,19 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "diagnose/fixes.hpp"
 
 namespace lab::diagnose {
+namespace {
+
+bool streams_keep_order(const Program& program, trace::StreamId a, trace::StreamId b) {
+  if (a == b) return true;
+  if (std::min(a, b) != trace::default_stream) return false;
+  return std::ranges::find(program.streams, std::max(a, b), &trace::Stream::id) == program.streams.end();
+}
+
+}  // namespace
 
 std::string describe(const Step& step) {
   const std::string_view kind =
@@ -17,7 +28,7 @@ std::string caution_for_streams(const Program& program, const std::function<bool
     by_id[step.id] = &step;
     for (const Need& need : step.needs) {
       const Step& earlier = *by_id[need.step];
-      if (earlier.stream == step.stream || !lost(earlier, step)) continue;
+      if (streams_keep_order(program, earlier.stream, step.stream) || !lost(earlier, step)) continue;
       return fmt::format(
           "To avoid a race, {} must still follow {} in another stream, whose {}: record an event after the one, and "
           "call cudaStreamWaitEvent before the other. ",

@@ -55,8 +55,11 @@ std::string caution_for_moved(const Program& program, const std::vector<bool>& m
 
 enum class Order : std::uint8_t { breadth_first, depth_first };
 
+using SortKey = std::array<int, 3>;
+
 /// Sorts steps that the host issues in one go. They stay as they are if a step would come before one that it needs.
-void sort_window(std::span<Step> window, Order order) {
+/// @param keys Room for a key for each id of the program. All are zero before, and after.
+void sort_window(std::span<Step> window, Order order, std::vector<SortKey>& keys) {
   struct Progress {
     int stream = 0;
     int job = 0;  ///< Each upload after other work begins one.
@@ -64,19 +67,17 @@ void sort_window(std::span<Step> window, Order order) {
     bool uploading = true;
   };
   std::map<StreamId, Progress> streams;
-  std::map<StepId, std::array<int, 3>> keys;
+  bool safe = true;
   for (const Step& step : window) {
     Progress& at = streams.try_emplace(step.stream, Progress{static_cast<int>(streams.size())}).first->second;
     if (step.is(Kind::upload) && !at.uploading) at = {at.stream, at.job + 1};
     if (step.works()) ++at.stage, at.uploading = step.is(Kind::upload);
-    const std::array key = order == Order::breadth_first ? std::array{at.job, at.stage, at.stream}
-                                                         : std::array{at.job, at.stream, at.stage};
-    for (const Need& need : step.needs) {
-      if (const auto needed = keys.find(need.step); needed != keys.end() && needed->second > key) return;
-    }
-    keys[step.id] = key;
+    keys[step.id] =
+        order == Order::breadth_first ? SortKey{at.job, at.stage, at.stream} : SortKey{at.job, at.stream, at.stage};
+    safe = safe && std::ranges::all_of(step.needs, [&](const Need& need) { return keys[need.step] <= keys[step.id]; });
   }
-  if (streams.size() > 1) std::ranges::stable_sort(window, {}, [&](const Step& step) { return keys[step.id]; });
+  if (safe && streams.size() > 1) std::ranges::stable_sort(window, {}, [&](const Step& step) { return keys[step.id]; });
+  for (const Step& step : window) keys[step.id] = {};
 }
 
 Program reordered(Program program, Order order) {
@@ -85,9 +86,10 @@ Program reordered(Program program, Order order) {
     if (step.action == Action::other) return true;
     return step.stream != default_stream && (step.action == Action::enqueue || step.action == Action::record_event);
   };
+  std::vector<SortKey> keys(program.steps.size());
   for (auto begin = program.steps.begin(); begin != program.steps.end();) {
     const auto end = std::find_if_not(begin, program.steps.end(), can_move);
-    sort_window({begin, end}, order);
+    sort_window({begin, end}, order, keys);
     begin = end == program.steps.end() ? end : end + 1;
   }
   return program;

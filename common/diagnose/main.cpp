@@ -46,8 +46,19 @@ bool note_race_check(const trace::Trace& checked, bool separate_run, std::vector
   return checked.races_checked && whole;
 }
 
-int explain(const Options& options) {
-  const trace::Trace trace = trace::read_trace(options.trace);
+/// The start of a run that would have gone on and on says as much as all of it.
+void keep_only_the_start(trace::Trace& trace, std::vector<std::string>& notes) {
+  constexpr std::size_t kept = 20'000;
+  if ((trace.ending != Ending::too_long && trace.ending != Ending::time_limit) || trace.operations.size() <= kept)
+    return;
+  notes.push_back(fmt::format("Only the first {} of {} operations were examined.", kept, trace.operations.size()));
+  trace.operations.resize(kept);
+  trace.calls.resize(std::ranges::max(trace.operations, {}, &trace::Operation::call).call + 1);
+}
+
+int explain(Options options) {
+  trace::Trace trace = trace::read_trace(options.trace);
+  keep_only_the_start(trace, options.notes);
   std::optional<trace::Trace> simulated;
   if (!options.simulated_run.empty()) simulated = trace::read_trace(options.simulated_run);
   std::optional<model::Card> profile;

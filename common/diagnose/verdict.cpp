@@ -33,7 +33,9 @@ Load load_of(const Program& program) {
       const Kind kind = step.operations[i].kind;
       const auto [duration_us, share] = step.demands[i];
       if (kind == Kind::upload || kind == Kind::download) {
-        bytes.at(kind == Kind::upload ? 0 : 1) += static_cast<double>(step.operations[i].bytes);
+        // A copy's fixed cost counts as the bytes that could have moved meanwhile.
+        const double fixed_bytes = card.copy_us * card.duplex_gbps * 1e3;
+        bytes.at(kind == Kind::upload ? 0 : 1) += static_cast<double>(step.operations[i].bytes) + fixed_bytes;
       } else if (kind == Kind::kernel) {
         load.kernels_us += duration_us * share;
         load.filling_kernels_us += share == 1 ? duration_us : 0;

@@ -151,6 +151,31 @@ TEST(Bursts, VersionsInOneRunAreJudgedApart) {
   EXPECT_TRUE(diagnosis.bursts[1].causes.empty());
 }
 
+TEST(Bursts, ALoopThatAllocatesAndFillsBuffersIsSetUp) {
+  Script script;
+  for (int i = 40; i < 44; ++i) {
+    script.call({.action = Action::pin, .name = "cudaMallocHost", .memory = input(i)});
+    script.upload(on_card(i), input(i), 0);
+  }
+  script.sync();
+  sound_pipeline(script);
+  const Diagnosis diagnosis = script.diagnosis();
+  EXPECT_EQ(causes_of(diagnosis), "");
+  EXPECT_DOUBLE_EQ(diagnosis.span_ms, diagnosis.bursts.back().span_ms);
+}
+
+TEST(Bursts, OneFunctionTimedWithEventsSeveralTimes) {
+  Script script;
+  for (const int streams : {1, 2, 4}) {
+    script.call({.action = Action::record_event, .name = "cudaEventRecord", .event = 1});
+    for (int c = 0; c < 8; ++c) script.job((8 * streams) + c, 150, 1 + (c % streams));
+    script.sync();
+  }
+  const Diagnosis diagnosis = script.diagnosis();
+  EXPECT_EQ(causes_of(diagnosis), "one-stream");
+  EXPECT_EQ(diagnosis.bursts.size(), 3U);
+}
+
 TEST(Bursts, HostOnlyStretchesAreLeftOut) {
   Script script;
   for (int c = 0; c < 4; ++c) {

@@ -138,6 +138,12 @@ def test_a_program_that_goes_wrong_gets_its_timeline_so_far(explain, rest, endin
     assert len(ended.stdout) < 100_000
 
 
+def test_a_run_past_the_limit_is_refused(explain):
+    ended, report = explain(START + "for (;;) fill<<<1, 1>>>(d); }", "--time-limit", "300")
+    assert (ended.returncode, report["ending"]) == (2, "too_long")
+    assert "% busy" in ended.stdout
+
+
 def test_a_program_with_no_gpu_work_is_told_so(explain):
     ended, report = explain("int main() {}")
     assert (ended.returncode, report["findings"]) == (0, [])

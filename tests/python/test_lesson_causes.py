@@ -1,0 +1,69 @@
+"""The line of "why" under each variant of each lesson, on a named simulated card."""
+
+import pytest
+from lesson_runs import run_lesson
+
+from cli.lessons import all_lessons
+
+#: By lesson and card: the experiments' slow variants. Every other variant must have no cause.
+CAUSES = {
+    (1, "h200"): {"cpu-meanwhile": {"wait-then-work": "needless-sync"}},
+    (2, "h200"): {
+        "kinds-of-memory": {"pageable": "pageable-memory"},
+        "small-copies": {"many-copies": "launch-overhead"},
+        "both-directions": {"one-stream": "one-stream", "two-streams-pageable": "pageable-memory"},
+        "cost-of-pinning": {"leave-pageable": "pageable-memory"},
+    },
+    (3, "h200"): {"pipeline": {"one-stream": "one-stream"}},
+    (4, "h200"): {
+        "default-stream": {"all-default": "one-stream", "copy-in-stream": "default-stream", "one-stream": "one-stream"},
+        "hidden-barriers": {"memset": "default-stream", "pageable": "pageable-memory"},
+    },
+    (5, "h200"): {"pipeline": {"serial": "one-stream"}, "kernel-chains": {"depth-first": "issue-order"}},
+    (5, "c1060"): {"pipeline": {"serial": "one-stream", "depth-first": "issue-order"}},
+    (5, "c2050"): {
+        "pipeline": {"serial": "one-stream", "breadth-first": "issue-order"},
+        "kernel-chains": {"depth-first": "issue-order"},
+    },
+    (6, "h200"): {
+        "square": {
+            "all-in-helper": "allocation-in-loop",
+            "handle-hoisted": "round-trip",
+            "allocation-hoisted": "round-trip",
+            "copies-hoisted": "pageable-memory",
+        },
+        "non-square": {
+            "all-in-helper": "allocation-in-loop",
+            "handle-hoisted": "allocation-in-loop",
+            "allocation-hoisted": "round-trip",
+            "copies-hoisted": "pageable-memory",
+        },
+    },
+    (7, "h200"): {"latency": {"copy-launch-copy": "blocking-copy", "mapped": "launch-overhead"}},
+    (8, "h200"): {name: {"device-sync": "needless-sync"} for name in ("missing-wait", "early-read", "early-reuse")},
+    (9, "h200"): {
+        "chain": {"back-to-back": "launch-overhead", "sync-after-each": "needless-sync"},
+        "branches": {"two-streams": "launch-overhead"},
+        "cost-of-building": {"back-to-back": "launch-overhead"},
+    },
+    (10, "h200"): {
+        "stages": {"round-trips": "round-trip", "device-copies": "blocking-copy", "pointers": "blocking-copy"}
+    },
+}
+
+
+@pytest.mark.parametrize(("lesson", "card"), CAUSES)
+def test_each_variant_has_its_cause_or_none(lesson, card):
+    run = run_lesson(lesson, "--no-sweep", card=card)
+    found = {}
+    for experiment in run.results["experiments"]:
+        for variant in experiment["variants"]:
+            if why := variant.get("why"):
+                found.setdefault(experiment["name"], {})[variant["name"]] = why["cause"]
+                assert "lesson.cu:" in why["message"]
+                assert why["message"] in run.stdout
+    assert found == CAUSES[lesson, card]
+
+
+def test_every_lesson_is_listed():
+    assert {lesson for lesson, _ in CAUSES} == {int(lesson.number) for lesson in all_lessons()}
