@@ -42,7 +42,8 @@ CAUSES = {
     (7, "h200"): {"latency": {"copy-launch-copy": "blocking-copy", "mapped": "launch-overhead"}},
     (8, "h200"): {name: {"device-sync": "needless-sync"} for name in ("missing-wait", "early-read", "early-reuse")},
     (9, "h200"): {
-        "chain": {"back-to-back": "launch-overhead", "sync-after-each": "needless-sync"},
+        "empty-chain": {"back-to-back": "launch-overhead", "sync-after-each": "needless-sync"},
+        "working-chain": {"back-to-back": "launch-overhead", "sync-after-each": "needless-sync"},
         "branches": {"two-streams": "launch-overhead"},
         "cost-of-building": {"back-to-back": "launch-overhead"},
     },
