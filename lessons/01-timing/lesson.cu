@@ -3,14 +3,16 @@
 // A launch does not run a kernel. It puts the kernel in a queue, called a stream, and returns; the card takes work from
 // that queue in order. Here nothing names a stream, so everything goes to the default one, which is stream 0.
 
-#include <algorithm>
-#include <vector>
+#include <map>
 
 #include "harness/lesson.hpp"
 #include "harness/statistics.hpp"
 #include "kernels/scramble.cuh"
 
 using namespace lab;
+
+/// Most programs write it as 0.
+constexpr auto default_stream = cudaStream_t{};
 
 /// The card scrambles d_data: see kernels/scramble.cuh. The CPU has work of its own, which comes in short slices.
 struct Job {
@@ -68,7 +70,7 @@ double with_events(const Job& job) {
 void wait_then_work(Job& job) {
   for (int k = 0; k < job.kernels; ++k) {
     launch(job);
-    CUDA_CHECK(cudaStreamSynchronize(0));
+    CUDA_CHECK(cudaStreamSynchronize(default_stream));
     for (int slice = 0; slice < Job::slices_per_kernel; ++slice) job.do_cpu_slice();
   }
 }
@@ -78,7 +80,7 @@ void work_then_wait(Job& job) {
   for (int k = 0; k < job.kernels; ++k) {
     launch(job);
     for (int slice = 0; slice < Job::slices_per_kernel; ++slice) job.do_cpu_slice();
-    CUDA_CHECK(cudaStreamSynchronize(0));
+    CUDA_CHECK(cudaStreamSynchronize(default_stream));
   }
 }
 
@@ -88,8 +90,8 @@ void work_and_query(Job& job) {
   int slices_left = job.kernels * Job::slices_per_kernel;
   for (int k = 0; k < job.kernels; ++k) {
     launch(job);
-    for (; slices_left > 0 && cudaStreamQuery(0) == cudaErrorNotReady; --slices_left) job.do_cpu_slice();
-    CUDA_CHECK(cudaStreamSynchronize(0));
+    for (; slices_left > 0 && cudaStreamQuery(default_stream) == cudaErrorNotReady; --slices_left) job.do_cpu_slice();
+    CUDA_CHECK(cudaStreamSynchronize(default_stream));
   }
   for (; slices_left > 0; --slices_left) job.do_cpu_slice();
 }
@@ -126,7 +128,7 @@ void stopwatches(Experiment& experiment) {
   const auto add = [&](const char* name, double (*stopwatch)(const Job&)) -> Variant& {
     return experiment.variant(name, [&, name, stopwatch] {
       const double ms = readings[name].emplace_back(stopwatch(job));
-      if (cudaStreamQuery(0) != cudaErrorNotReady) return;
+      if (cudaStreamQuery(default_stream) != cudaErrorNotReady) return;
       job.stopped_early = Mismatch{.actual = ms, .message = "the stopwatch stopped before the kernel did"};
     });
   };

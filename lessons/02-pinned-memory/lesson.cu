@@ -59,27 +59,30 @@ size_t count_of(Experiment& experiment, const char* option = "buffer") {
   return experiment.option<size_t>(option) / sizeof(uint32_t);
 }
 
-/// A third copy of the data, in ordinary memory that stays registered.
-struct RegisteredJob : Job {
-  PageableBuffer<uint32_t> h_registered{count};
-  std::unique_ptr<void, cudaError_t (*)(void*)> registration{nullptr, cudaHostUnregister};
+/// A job with a third copy of the data, in ordinary memory that stays registered.
+struct ThreeKinds {
+  Job job;
+  PageableBuffer<uint32_t> h_registered{job.count};
 
   void fill_inputs(uint64_t seed) const {
-    Job::fill_inputs(seed);
+    job.fill_inputs(seed);
     fill_random(h_registered.span(), seed);
   }
+  void poison_outputs() const { job.poison_outputs(); }
+  [[nodiscard]] Verdict check() const { return job.check(); }
 };
 
 void kinds_of_memory(Experiment& experiment) {
-  RegisteredJob job{{count_of(experiment, "size")}};
-  CUDA_CHECK(cudaHostRegister(job.h_registered, job.bytes, cudaHostRegisterDefault));
-  job.registration.reset(job.h_registered);
+  const ThreeKinds kinds{{count_of(experiment, "size")}};
+  const Job& job = kinds.job;
+  CUDA_CHECK(cudaHostRegister(kinds.h_registered, job.bytes, cudaHostRegisterDefault));
+  const std::unique_ptr<void, cudaError_t (*)(void*)> registration(kinds.h_registered.data(), cudaHostUnregister);
   experiment.summary("One cudaMemcpyAsync of " + format_bytes(job.bytes) + " to the card.");
   experiment.moves(job.bytes);
   experiment.variant("pageable", [&] { upload(job, job.h_pageable); });
   experiment.variant("pinned", [&] { upload(job, job.h_pinned); });
-  experiment.variant("registered", [&] { upload(job, job.h_registered); });
-  experiment.measure(job);
+  experiment.variant("registered", [&] { upload(job, kinds.h_registered); });
+  experiment.measure(kinds);
 }
 
 void small_copies(Experiment& experiment) {
@@ -93,40 +96,44 @@ void small_copies(Experiment& experiment) {
   experiment.measure(job);
 }
 
-/// d_other comes down to one of two buffers, whichever the variant names.
-struct TwoWayJob : Job {
-  DeviceBuffer<uint32_t> d_other{count};
-  PinnedBuffer<uint32_t> h_pinned_out{count};
-  PageableBuffer<uint32_t> h_pageable_out{count};
+/// A job with a download too: d_other comes down to h_target, which the variant points at one of two buffers.
+struct TwoWays {
+  Job job;
+  DeviceBuffer<uint32_t> d_other{job.count};
+  PinnedBuffer<uint32_t> h_pinned_out{job.count};
+  PageableBuffer<uint32_t> h_pageable_out{job.count};
   uint32_t* h_target = nullptr;
 
   void fill_inputs(uint64_t seed) const {
-    Job::fill_inputs(seed);
-    CUDA_CHECK(cudaMemcpy(d_other, h_pinned, bytes, cudaMemcpyHostToDevice));
+    job.fill_inputs(seed);
+    CUDA_CHECK(cudaMemcpy(d_other, job.h_pinned, job.bytes, cudaMemcpyHostToDevice));
   }
   void poison_outputs() const {
-    Job::poison_outputs();
-    std::memset(h_pinned_out, poison_byte, bytes);
-    std::memset(h_pageable_out, poison_byte, bytes);
+    job.poison_outputs();
+    std::memset(h_pinned_out, poison_byte, job.bytes);
+    std::memset(h_pageable_out, poison_byte, job.bytes);
   }
   [[nodiscard]] Verdict check() const {
-    if (Verdict wrong = Job::check()) return wrong;
-    return compare(std::span(h_target, count), [&](size_t i) { return h_pinned[i]; }, count);
+    if (Verdict wrong = job.check()) return wrong;
+    return compare(std::span(h_target, job.count), [&](size_t i) { return job.h_pinned[i]; }, job.count);
   }
 };
 
 void both_directions(Experiment& experiment) {
-  TwoWayJob job{{count_of(experiment)}};
+  TwoWays both{{count_of(experiment)}};
+  const Job& job = both.job;
   experiment.summary(format_bytes(job.bytes) + " up, and another " + format_bytes(job.bytes) + " down.");
   experiment.moves(2 * job.bytes);
   const auto add = [&](const char* name, const uint32_t* h_source, uint32_t* h_target, cudaStream_t down) {
-    experiment.variant(name,
-                       [=, &job] { both_ways(job, h_source, job.h_target = h_target, job.d_other, job.first, down); });
+    experiment.variant(name, [=, &job, &both] {
+      both.h_target = h_target;
+      both_ways(job, h_source, h_target, both.d_other, job.first, down);
+    });
   };
-  add("one-stream", job.h_pinned, job.h_pinned_out, job.first);
-  add("two-streams", job.h_pinned, job.h_pinned_out, job.second);
-  add("two-streams-pageable", job.h_pageable, job.h_pageable_out, job.second);
-  experiment.measure(job);
+  add("one-stream", job.h_pinned, both.h_pinned_out, job.first);
+  add("two-streams", job.h_pinned, both.h_pinned_out, job.second);
+  add("two-streams-pageable", job.h_pageable, both.h_pageable_out, job.second);
+  experiment.measure(both);
 }
 
 void cost_of_pinning(Experiment& experiment) {

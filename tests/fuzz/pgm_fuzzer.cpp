@@ -18,7 +18,7 @@ void check_round_trip(Size size, const std::vector<std::uint8_t>& pixels) {
   std::vector<char> written(pixels.size() + 32);
   std::FILE* file = fmemopen(written.data(), written.size(), "w+");
   require(write_pgm(file, size, pixels.data()));
-  std::rewind(file);
+  require(std::fseek(file, 0, SEEK_SET) == 0);
   PgmReader reader(file);
   std::vector<std::uint8_t> again(pixels.size());
   require(reader.peek() == size && reader.read(again.data()) && again == pixels);

@@ -106,7 +106,7 @@ TEST(Pgm, WrittenFramesComeBackWhereverTheFileIsCut) {
     ends.push_back(std::ftell(file.get()));
   }
   std::string bytes(ends.back(), 0);
-  std::rewind(file.get());
+  ASSERT_EQ(std::fseek(file.get(), 0, SEEK_SET), 0);
   ASSERT_EQ(std::fread(bytes.data(), 1, bytes.size(), file.get()), bytes.size());
 
   for (std::size_t cut = 1; cut <= bytes.size(); ++cut) {
