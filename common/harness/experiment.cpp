@@ -41,7 +41,7 @@ double Experiment::time_ms(const Work& work) {
 
 int Experiment::calibrate(double ms, const std::function<void(int)>& launch) const {
   constexpr int few_rounds = 5;
-  if (!pass_.times) return few_rounds;
+  if (!pass_.times && !pass_.traces) return few_rounds;
 
   // Time is not quite proportional to rounds, since an empty launch takes some too. A few corrections settle it.
   constexpr double most_rounds = 1e9;
@@ -62,6 +62,7 @@ void Experiment::repeats(int count, const std::string& what) {
 }
 
 std::optional<double> Experiment::median_ms(const std::string& name) const {
+  if (!pass_.times) return std::nullopt;
   const auto reference = std::ranges::find(result_.references, name, &Timing::name);
   if (reference != result_.references.end()) return reference->median_ms;
   const auto variant = std::ranges::find(result_.variants, name, &VariantResult::name);

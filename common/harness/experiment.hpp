@@ -58,11 +58,12 @@ concept Checkable = requires(Job& job, std::uint64_t seed) {
 };
 
 /// What one call of a lesson's experiment function is for. A real card checks and times in one pass. The simulated
-/// card checks a small job, then times the full one without touching its memory.
+/// card checks a small job, then times the full one without touching its memory. Tracing is a pass of its
+/// own.
 struct Pass {
-  bool checks = true;
-  bool times = true;
-  bool traces = true;
+  bool checks = false;
+  bool times = false;
+  bool traces = false;
   double time_limit_s = 0;
   std::uint64_t seed = 0;
   std::vector<std::string> only_variants;  ///< Empty for all.

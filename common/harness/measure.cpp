@@ -63,14 +63,9 @@ Elapsed run(Entry& entry) {
   return elapsed;
 }
 
-trace::Trace run_traced(Entry& entry, Elapsed* elapsed = nullptr) {
-  if (!backend::simulated()) {  // The first calls that CUPTI sees are slow, and starting again discards them.
-    backend::start_trace();
-    run(entry);
-  }
+trace::Trace run_traced(Entry& entry) {
   backend::start_trace();
-  const Elapsed taken = run(entry);
-  if (elapsed != nullptr) *elapsed = taken;
+  run(entry);
   return backend::stop_trace();
 }
 
@@ -99,41 +94,23 @@ void check_variants(std::vector<Entry>& entries, const Checks& checks) {
   }
 }
 
-void record(Entry& entry, const Elapsed& elapsed) {
-  entry.total_ms.push_back(elapsed.total_ms);
-  entry.issue_ms.push_back(elapsed.issue_ms);
-}
-
 /// Every round times everything once, so that drift in the link's speed hits all alike. Each starts one entry later.
 int time_rounds(std::vector<Entry>& entries, double time_limit_s) {
+  for (Entry& entry : entries) run(entry);  // Warm-up.
   const double deadline_ms = now_ms() + 1e3 * time_limit_s;
   const auto settled = [](const Entry& entry) { return !entry.can_run() || is_steady(entry.total_ms); };
   for (int rounds = 1;; ++rounds) {
     for (std::size_t i = 0; i < entries.size(); ++i) {
       Entry& entry = entries[(i + rounds) % entries.size()];
-      record(entry, run(entry));
+      const Elapsed elapsed = run(entry);
+      entry.total_ms.push_back(elapsed.total_ms);
+      entry.issue_ms.push_back(elapsed.issue_ms);
     }
+    if (backend::simulated()) return rounds;  // Simulated time has no noise.
     if (rounds >= fewest_rounds && now_ms() > deadline_ms) return rounds;
     if (rounds >= most_rounds || (rounds >= fewest_steady_rounds && std::ranges::all_of(entries, settled)))
       return rounds;
   }
-}
-
-/// Tracing slows a real card's calls, so there the timelines come from runs of their own. Simulated time has no noise
-/// and tracing costs none, so there one run serves for both.
-int time_and_trace(std::vector<Entry>& entries, const Pass& pass) {
-  for (Entry& entry : entries) run(entry);  // Warm-up.
-  const int rounds = backend::simulated() ? 1 : time_rounds(entries, pass.time_limit_s);
-  for (Entry& entry : entries) {
-    Elapsed elapsed;
-    if (pass.traces && entry.result != nullptr) {
-      entry.result->trace = run_traced(entry, &elapsed);
-    } else if (backend::simulated()) {
-      elapsed = run(entry);
-    }
-    if (backend::simulated()) record(entry, elapsed);
-  }
-  return rounds;
 }
 
 /// In each round, the longest of the floors. Empty if there is none.
@@ -155,6 +132,16 @@ std::optional<Why> why_of(const trace::Trace& trace) {
   return Why{std::string(name_of(largest.cause)), one_line(largest)};
 }
 
+void trace_variants(std::vector<Entry>& entries) {
+  for (Entry& entry : entries) {
+    if (entry.result == nullptr) continue;
+    backend::start_trace();  // A warm-up, for the recorder too. Starting again discards it.
+    run(entry);
+    const trace::Trace& trace = entry.result->trace.emplace(run_traced(entry));
+    if (entry.result->counts()) entry.result->why = why_of(trace);
+  }
+}
+
 void summarise(const std::vector<Entry>& entries, ExperimentResult& experiment) {
   References references;
   for (const Entry& entry : entries) {
@@ -174,7 +161,6 @@ void summarise(const std::vector<Entry>& entries, ExperimentResult& experiment) 
     result.issue_ms = median(entry.issue_ms);
     if (entry.variant->expected_ms) result.expected_ms = entry.variant->expected_ms(references);
     if (!result.counts()) continue;
-    if (result.trace) result.why = why_of(*result.trace);
     if (baseline.result->counts()) result.speedup = paired_ratio(baseline.total_ms, entry.total_ms);
     if (!floor.empty()) result.of_floor = paired_ratio(floor, entry.total_ms);
     for (const Entry& other : entries) {
@@ -205,9 +191,10 @@ void measure_plan(const Plan& plan, const Pass& pass, ExperimentResult& result) 
     check_variants(entries, plan.checks);
   }
   if (pass.times) {
-    result.rounds = time_and_trace(entries, pass);
+    result.rounds = time_rounds(entries, pass.time_limit_s);
     summarise(entries, result);
   }
+  if (pass.traces) trace_variants(entries);
 }
 
 }  // namespace lab

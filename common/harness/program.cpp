@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -25,6 +26,11 @@ void print(const std::string& text) {
   std::fflush(stdout);
 }
 
+/// Replaces the last line of a terminal, and leaves the cursor at its start.
+void show_progress(const std::string& text) {
+  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "{:<70}\r", text);
+}
+
 bool is_chosen(const std::vector<std::string>& chosen, const std::string& name) {
   return chosen.empty() || std::ranges::count(chosen, name) > 0;
 }
@@ -44,7 +50,6 @@ class Run {
 
   Exit go() {
     result_ = {.lesson = lesson_.name, .title = lesson_.title, .seed = request_.seed, .notes = request_.notes};
-    if (request_.trace && !request_.files) prepare_tracing();
     result_.device = select_device(request_.device);
     choose_settings();
     if (request_.files) {
@@ -54,27 +59,21 @@ class Run {
     check_names();
 
     print(report_heading(result_));
-    for (const std::string& note : result_.notes) print(fmt::format("Note: {}\n", note));
     for (const NamedExperiment& experiment : lesson_.experiments) {
       if (is_chosen(request_.experiments, experiment.name)) run_experiment(experiment);
     }
     if (request_.experiments.empty() && request_.variants.empty()) {
-      for (const auto& demonstrate : lesson_.demonstrations) {
-        print(report(result_.demonstrations.emplace_back(demonstrate())));
-      }
+      for (const auto& demonstrate : lesson_.demonstrations) result_.demonstrations.push_back(demonstrate());
     }
+    // Last, because CUPTI leaves some calls slower even after it has been detached.
+    if (request_.trace) add_traces();
+    show_progress("");
+    print(report(result_, trace::Style::of_terminal()));
     save();
     return failed_ ? Exit::wrong_result : Exit::success;
   }
 
  private:
-  void prepare_tracing() {
-    if (const std::optional<std::string> obstacle = backend::prepare_tracing()) {
-      result_.notes.push_back("No timelines: " + *obstacle);
-      request_.trace = false;
-    }
-  }
-
   /// A default that would take over half of the card's free memory is halved until it does not.
   void choose_settings() {
     const double room = static_cast<double>(free_device_bytes()) / 2;
@@ -110,36 +109,37 @@ class Run {
     for (const NamedExperiment& named : lesson_.experiments) {
       if (!is_chosen(request_.experiments, named.name)) continue;
       ExperimentResult unused;
-      Experiment rehearsal(shrink(result_.options), {.checks = false, .times = false}, unused);
-      named.set_up(rehearsal);
+      const Experiment rehearsal = carry_out(named, shrink(result_.options), {}, unused);
       for (const Variant& variant : rehearsal.plan().variants) variants.insert(variant.name);
     }
     require_known("--variant", request_.variants, variants);
   }
 
-  /// Checks and times an experiment at `settings`. Adds the options that it reads to `options_read`.
-  ExperimentResult measure(const NamedExperiment& named, const Settings& settings, Pass pass,
-                           std::set<std::string>& options_read) {
+  /// Calls the lesson's function for one pass. Its job is gone afterwards: only the names in the plan can be used.
+  Experiment carry_out(const NamedExperiment& named, const Settings& settings, Pass pass,
+                       ExperimentResult& result) const {
     pass.seed = request_.seed;
     pass.only_variants = request_.variants;
-    ExperimentResult result{.name = named.name, .checked = "Every element was checked at this size."};
+    backend::set_timing_only(!pass.checks);
+    Experiment experiment(settings, std::move(pass), result);
+    named.set_up(experiment);
+    backend::set_timing_only(false);
+    return experiment;
+  }
+
+  /// Checks and times an experiment at `settings`. @return the options that it read.
+  std::set<std::string> measure(const NamedExperiment& named, const Settings& settings, double time_limit_s,
+                                ExperimentResult& result) {
+    result = {.name = named.name, .checked = "Every element was checked at this size."};
     if (backend::simulated()) {
       const Settings small = shrink(settings);
-      pass.times = false;
-      Experiment checking(small, pass, result);
-      named.set_up(checking);
-      result.checked = describe_check(small, checking.options_read());
+      result.checked = describe_check(small, carry_out(named, small, {.checks = true}, result).options_read());
       result.facts.clear();
-      pass.times = true;
-      pass.checks = false;
     }
-    backend::set_timing_only(!pass.checks);
-    Experiment timing(settings, pass, result);
-    named.set_up(timing);
-    backend::set_timing_only(false);
-    options_read = timing.options_read();
+    const Pass pass{.checks = !backend::simulated(), .times = true, .time_limit_s = time_limit_s};
+    const Experiment done = carry_out(named, settings, pass, result);
     failed_ = failed_ || std::ranges::any_of(result.variants, &VariantResult::failed);
-    return result;
+    return done.options_read();
   }
 
   [[nodiscard]] std::string describe_check(const Settings& small, const std::set<std::string>& options_read) const {
@@ -152,11 +152,10 @@ class Run {
   }
 
   void run_experiment(const NamedExperiment& named) {
-    std::set<std::string> options_read;
-    ExperimentResult result = measure(named, result_.options,
-                                      {.traces = request_.trace, .time_limit_s = request_.time_limit_s}, options_read);
+    show_progress("Measuring " + named.name);
+    ExperimentResult result;
+    const std::set<std::string> options_read = measure(named, result_.options, request_.time_limit_s, result);
     if (result.variants.empty()) return;
-    print(report(result, trace::Style::of_terminal()));
     result_.experiments.push_back(std::move(result));
 
     for (const Sweep& sweep : request_.default_sweeps ? lesson_.sweeps : request_.sweeps) {
@@ -168,15 +167,29 @@ class Run {
 
   void run_sweep(const NamedExperiment& named, const Sweep& sweep) {
     SweepResult result{named.name, *std::ranges::find(lesson_.options, sweep.option, &Option::name)};
-    const Pass pass{.traces = false, .time_limit_s = request_.time_limit_s * sweep_time_share};
     Settings settings = result_.options;
-    std::set<std::string> options_read;
     for (const double value : sweep.values) {
+      show_progress(
+          fmt::format("Measuring {} at --{} {}", named.name, sweep.option, format_value(result.option, value)));
       settings[sweep.option] = value;
-      result.points.emplace_back(value, measure(named, settings, pass, options_read));
+      ExperimentResult& point = result.points.emplace_back(value, ExperimentResult{}).second;
+      measure(named, settings, request_.time_limit_s * sweep_time_share, point);
     }
-    print(report(result));
     result_.sweeps.push_back(std::move(result));
+  }
+
+  void add_traces() {
+    if (const std::optional<std::string> obstacle = backend::prepare_tracing()) {
+      result_.notes.push_back("No timelines: " + *obstacle);
+      return;
+    }
+    for (ExperimentResult& result : result_.experiments) {
+      show_progress("Tracing " + result.name);
+      ExperimentResult traced{.variants = std::move(result.variants)};  // The lesson would add its facts again.
+      const auto named = std::ranges::find(lesson_.experiments, result.name, &NamedExperiment::name);
+      carry_out(*named, result_.options, {.traces = true}, traced);
+      result.variants = std::move(traced.variants);
+    }
   }
 
   void save() const {

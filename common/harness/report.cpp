@@ -101,13 +101,6 @@ std::string facts_text(const std::vector<Fact>& facts) {
   return text;
 }
 
-}  // namespace
-
-std::string report_heading(const LessonResult& lesson) {
-  return fmt::format("Lesson {}: {}    [{}, {}]\n", lesson.lesson.substr(0, lesson.lesson.find('-')), lesson.title,
-                     lesson.device.name, lesson.device.simulated ? "simulated" : "measured");
-}
-
 std::string report(const ExperimentResult& experiment, const trace::Style& style) {
   std::string text = fmt::format("\n== {} ==\n{}\n", experiment.name, experiment.summary);
   for (const Timing& reference : experiment.references) {
@@ -152,6 +145,26 @@ std::string report(const SweepResult& sweep) {
 
 std::string report(const Demonstration& demonstration) {
   return fmt::format("\n== demonstration ==\n{}\n{}", demonstration.summary, facts_text(demonstration.facts));
+}
+
+}  // namespace
+
+std::string report_heading(const LessonResult& lesson) {
+  return fmt::format("Lesson {}: {}    [{}, {}]\n", lesson.lesson.substr(0, lesson.lesson.find('-')), lesson.title,
+                     lesson.device.name, lesson.device.simulated ? "simulated" : "measured");
+}
+
+std::string report(const LessonResult& lesson, const trace::Style& style) {
+  std::string text;
+  for (const std::string& note : lesson.notes) text += fmt::format("Note: {}\n", note);
+  for (const ExperimentResult& experiment : lesson.experiments) {
+    text += report(experiment, style);
+    for (const SweepResult& sweep : lesson.sweeps) {
+      if (sweep.experiment == experiment.name) text += report(sweep);
+    }
+  }
+  for (const Demonstration& demonstration : lesson.demonstrations) text += report(demonstration);
+  return text;
 }
 
 }  // namespace lab
