@@ -49,7 +49,13 @@ def run_python_tests(builder: Builder) -> Counter[str]:
     environment = {**os.environ, "PATH": os.pathsep.join([*os.get_exec_path(), *tools])}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "pytest.xml"
-        options = ["-q", f"--junit-xml={report}", "-o", f"cache_dir={RECORDS / 'pytest'}"]
+        options = [
+            "-q",
+            "--continue-on-collection-errors",
+            f"--junit-xml={report}",
+            "-o",
+            f"cache_dir={RECORDS / 'pytest'}",
+        ]
         done = subprocess.run([sys.executable, "-B", "-m", "pytest", *options], cwd=ROOT, env=environment, check=False)
         return count_outcomes(report, done.returncode)
 
