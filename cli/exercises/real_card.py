@@ -30,7 +30,7 @@ class Measurement:
 
     def describe(self) -> str:
         if self.problem:
-            return f"On the {self.device}: {self.problem}."
+            return f"On the {self.device}: {self.problem.rstrip('.')}."
         pace = f"{self.ms:.2f} ms, {percent(self.floor_ms / self.ms)} of the floor"
         return f"Measured on the {self.device}, with {self.size}: {pace}."
 

@@ -58,6 +58,7 @@ double Attempt::link_ms(std::size_t up_bytes, std::size_t down_bytes) {
   const Stream down;
   return time_ms([&] {
     CUDA_CHECK(cudaMemcpyAsync(device, host, up_bytes, cudaMemcpyHostToDevice, up));
+    if (down_bytes == 0) return;
     CUDA_CHECK(cudaMemcpyAsync(host + up_bytes, device + up_bytes, down_bytes, cudaMemcpyDeviceToHost, down));
   });
 }
