@@ -106,8 +106,7 @@ def report_run(args: argparse.Namespace, builder: Builder, run: Run, card: Card,
     return report(args, builder, trace, options)
 
 
-def refuse(built: Built, sources: Sources, advice: list[str]) -> LabError:
-    name = sources.files[0].name
+def refuse(built: Built, name: Path, advice: list[str]) -> LabError:
     if built.unsupported:
         lacking = f"the simulator lacks {', '.join(built.unsupported)}"
         return MachineError(f"{lacking}, so {name} was not run and not checked for races; explain it on a real card")
@@ -134,7 +133,7 @@ def explain_on_both_cards(args: argparse.Namespace, sources: Sources, limit_s: f
             check = run_traced(command, card.environment(), args.scratch / "simulated.json", limit_s, quiet=True)
         real = real_build.result()
     if real.program is None:
-        raise refuse(real, sources, simulated.replacements)
+        raise refuse(real, args.sources[0], simulated.replacements)
 
     if check and check.trace:
         options = [f"--simulated-run={check.trace}"]
@@ -151,9 +150,14 @@ def explain_on_both_cards(args: argparse.Namespace, sources: Sources, limit_s: f
 
 
 def explain_sources(args: argparse.Namespace) -> int:
-    flags = [f"-I{Path(folder).absolute()}" for folder in args.folders] + [f"-D{macro}" for macro in args.macros]
-    sources = Sources(tuple(args.sources), (*flags, f"--default-stream={args.default_stream}"), tuple(args.libraries))
-    sources = compiling.readable(sources, args.scratch)
+    given = Sources(
+        tuple(args.sources),
+        tuple(map(Path, args.folders)),
+        tuple(args.macros),
+        tuple(args.libraries),
+        args.default_stream,
+    )
+    sources = compiling.readable(given, args.scratch)
     limit_s = args.time_limit or SOURCE_LIMIT_S
     card = choose_card(args)
     if card.real:
@@ -164,7 +168,7 @@ def explain_sources(args: argparse.Namespace) -> int:
     builder.build([EXPLAINER, SIM_KIT])
     built = compiling.for_simulator(sources, builder, args.scratch)
     if built.program is None:
-        raise refuse(built, sources, built.replacements)
+        raise refuse(built, args.sources[0], built.replacements)
     run = run_traced([built.program, *args.words], card.environment(), args.scratch / "simulated.json", limit_s)
     return report_run(args, builder, run, card, [])
 

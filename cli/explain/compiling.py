@@ -2,6 +2,8 @@
 
 import codecs
 import json
+import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, replace
@@ -12,15 +14,19 @@ from cli.errors import UsageError
 from cli.paths import ROOT
 
 SOURCE_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx")
+SPECIAL_TO_NVCC = re.compile(r"""[$`"',\\\n]""")
 
 
 @dataclass(frozen=True)
 class Sources:
+    """A program, and what -I, -D, -l and --default-stream say about it."""
+
     files: tuple[Path, ...]
-    #: -I, -D and --default-stream, which both compilers take.
-    flags: tuple[str, ...] = ()
+    folders: tuple[Path, ...] = ()
+    macros: tuple[str, ...] = ()
     #: Only a real card's build can link these.
     libraries: tuple[str, ...] = ()
+    default_stream: str = "legacy"
 
 
 @dataclass(frozen=True)
@@ -42,21 +48,25 @@ class Built:
 
 
 def readable(sources: Sources, scratch: Path) -> Sources:
-    """Stand a UTF-8 copy in for each file that Windows saved as UTF-16, which no compiler here reads."""
-    files, flags = [], list(sources.flags)
+    """Stand a copy in for each file that a compiler would stumble over: one that Windows saved as UTF-16, or one whose
+    name nvcc would hand to a shell. Messages and traces still name the original."""
+    files, folders = [], [folder.absolute() for folder in sources.folders]
     for number, file in enumerate(sources.files):
         try:
             content = file.read_bytes()
         except OSError as error:
             raise UsageError(f"cannot read {file}: {error.strerror}") from error
-        if not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            files.append(file.absolute())
+        original = file.absolute()
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            content = content.decode("utf-16", "replace").encode()
+        elif not SPECIAL_TO_NVCC.search(str(original)):
+            files.append(original)
             continue
-        name = json.dumps(str(file.absolute()), ensure_ascii=False)
+        name = os.fsencode(json.dumps(str(original), ensure_ascii=False))
         files.append(scratch / f"{number}{file.suffix}")
-        files[-1].write_text(f"#line 1 {name}\n{content.decode('utf-16', 'replace')}", "utf-8", "surrogateescape")
-        flags.append(f"-I{file.absolute().parent}")
-    return replace(sources, files=tuple(files), flags=tuple(flags))
+        files[-1].write_bytes(b"#line 1 " + name + b"\n" + content.removeprefix(codecs.BOM_UTF8))
+        folders.insert(0, original.parent)
+    return replace(sources, files=tuple(files), folders=tuple(folders))
 
 
 def run_compiler(command: list[str | Path], program: Path, environment: dict[str, str]) -> Built:
@@ -76,7 +86,9 @@ def run_compiler(command: list[str | Path], program: Path, environment: dict[str
 def for_simulator(sources: Sources, builder: Builder, scratch: Path) -> Built:
     """The builder must have built `sim-kit`."""
     compiler = [sys.executable, str(ROOT / "common/sim/compile.py"), f"--build={builder.folder}"]
-    return run_compiler([*compiler, *sources.flags, *sources.files], scratch / "simulated", builder.environment())
+    flags = [*(f"-I{folder}" for folder in sources.folders), *(f"-D{macro}" for macro in sources.macros)]
+    flags.append(f"--default-stream={sources.default_stream}")
+    return run_compiler([*compiler, *flags, *sources.files], scratch / "simulated", builder.environment())
 
 
 def for_real_card(sources: Sources, builder: Builder, scratch: Path) -> Built:
@@ -90,4 +102,11 @@ def for_real_card(sources: Sources, builder: Builder, scratch: Path) -> Built:
     command: list[str | Path] = [nvcc, "-std=c++20", "-O2", "-arch=native", "-Xcompiler=-g1", "--extended-lambda"]
     command += [f"-l{library}" for library in libraries]
     command += [f"-Xlinker=-rpath={toolkit / folder}" for folder in ("lib64", "lib") if libraries]
-    return run_compiler([*command, *sources.flags, "-x", "cu", *sources.files], scratch / "real", environment)
+    # nvcc would split -I and -D at commas and let a shell expand them, so they go by other ways.
+    environment["CPATH"] = os.pathsep.join(filter(None, [*map(str, sources.folders), environment.get("CPATH")]))
+    macros = scratch / "macros.h"
+    pairs = (macro.partition("=") for macro in sources.macros if SPECIAL_TO_NVCC.search(macro))
+    macros.write_bytes(os.fsencode("".join(f"#define {name} {value}\n" for name, _, value in pairs)))
+    command += [f"-D{macro}" for macro in sources.macros if not SPECIAL_TO_NVCC.search(macro)]
+    command += ["-include", macros, f"--default-stream={sources.default_stream}"]
+    return run_compiler([*command, "-x", "cu", *sources.files], scratch / "real", environment)

@@ -5,6 +5,10 @@ import json
 
 import pytest
 
+from cli.builder import Builder
+from cli.explain.compiling import Sources, for_real_card, readable
+from cli.machine import find_toolkit
+
 #: Its fault is on line 15.
 PROGRAM = """#include "cuda_runtime.h"
 #include "device_launch_parameters.h"
@@ -85,6 +89,18 @@ def test_launches_in_macros_templates_and_headers_with_flags(explain, tmp_path, 
     [finding] = report["findings"]
     assert (finding["cause"], finding["line"], finding["count"]) == ("launch-overhead", 3, 200)
     assert finding["file"].endswith("launch.cuh")
+
+
+@pytest.mark.skipif(not find_toolkit(), reason="nvcc was not found")
+def test_names_and_flags_reach_nvcc_as_text(tmp_path):
+    folder = tmp_path / "a,$HOME `x`"
+    (folder / "more").mkdir(parents=True)
+    (folder / "beside.h").write_text("constexpr int list[] = {LIST};")
+    (folder / "more/other.h").write_text('static_assert(list[1] == N && sizeof NAME == sizeof "$HOME");')
+    (folder / "$x.cu").write_bytes(codecs.BOM_UTF8 + b'#include "beside.h"\n#include "other.h"\nint main() {}')
+    sources = Sources((folder / "$x.cu",), (folder / "more",), ("LIST=1,2", "N=2", 'NAME="$HOME"'))
+    built = for_real_card(readable(sources, tmp_path), Builder(real=True), tmp_path)
+    assert built.program, built.messages
 
 
 def test_arguments_reach_the_program_and_its_clock_is_simulated(explain):
