@@ -55,6 +55,14 @@ def _bind_units(tokens: Sequence[Token]) -> None:
         text.content = re.sub(r"(?<=\d) (?=([mµ]?s|[KMG]iB|GB/s)\b)", "\N{NO-BREAK SPACE}", text.content)
 
 
+def _bind_words(code: re.Match[str]) -> str:
+    """Keep a browser from breaking `--sim` or `one-stream` at a hyphen."""
+    words = [
+        f'<span class="word">{word}</span>' if "-" in word and len(word) <= 24 else word for word in code[1].split(" ")
+    ]
+    return f"<code>{' '.join(words)}</code>"
+
+
 def _frame_table(table: re.Match[str]) -> str:
     headings = [plain_text(cell) for cell in re.findall(r"<th\b[^>]*>(.*?)</th>", table[0])]
     cells = [plain_text(cell) for cell in re.findall(r"<td\b[^>]*>(.*?)</td>", table[0])]
@@ -73,8 +81,7 @@ def markdown_html(text: str) -> str:
     _bind_units(tokens)
     markup = re.sub(r"<!--.*?-->", "", MARKDOWN.renderer.render(tokens, MARKDOWN.options, {}), flags=re.DOTALL)
     markup = re.sub(r"<table>.*?</table>", _frame_table, markup, flags=re.DOTALL)
-    # A browser would break `--sim` or `one-stream` at a hyphen.
-    markup = re.sub(r"<code>(?=[^\s<]{1,24}</code>)", '<code class="word">', markup)
+    markup = re.sub(r"(?<!<pre>)<code>([^<]*)</code>", _bind_words, markup)
     return re.sub(r'<p>(<img src="([^"]*)"[^>]*>)</p>', r'<figure><a href="\2">\1</a></figure>', markup)
 
 
