@@ -2,6 +2,7 @@
 /// Runs the threads of one launch on the CPU, one at a time.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -77,6 +78,8 @@ class Grid {
   int wait_for_block(bool vote);
   /// Waits for the lanes in `mask`.
   WarpValues wait_for_warp(unsigned mask, std::uint64_t value);
+  /// Leaves up to `steps` of the thread's latest steps uncounted.
+  void discount(std::uint64_t steps) { steps_counted_ = std::min(steps_taken, steps_counted_ + steps); }
   /// Ends the whole launch.
   [[noreturn]] void abort();
 

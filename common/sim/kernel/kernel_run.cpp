@@ -129,6 +129,9 @@ long long KernelRun::read_clock(double sleep_us) {
   const double step_us = sleep_us > 0 ? sleep_us : std::max(read_cycles / cycles_per_us, spun_us / precision);
   thread.clock_us = now_us() + spun_us + step_us;
   thread.reads_clock = true;
+  // The loop around the read is part of the wait, and not more work.
+  constexpr std::uint64_t loop_steps = 4;
+  grid_.discount(loop_steps);
   work_.spin_us = std::max(work_.spin_us, spun_us + step_us);
   return static_cast<long long>(thread.clock_us * cycles_per_us);
 }

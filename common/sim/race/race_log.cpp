@@ -7,6 +7,16 @@
 namespace lab::sim {
 namespace {
 
+/// The lines of these code addresses, among others. Each is looked up once, since that takes a process.
+const std::map<std::uintptr_t, trace::Site>& look_up(std::vector<std::uintptr_t> code) {
+  static auto& known = *new std::map<std::uintptr_t, trace::Site>;  // Still needed while the program exits.
+  std::erase_if(code, [](std::uintptr_t address) { return address == 0 || known.contains(address); });
+  if (code.empty()) return known;
+  const std::vector<trace::Site> sites = trace::sites_of(code);
+  for (std::size_t i = 0; i < code.size(); ++i) known[code[i]] = sites[i];
+  return known;
+}
+
 std::string missing_wait(const Origin& first, const Origin& second, const trace::Site& second_site) {
   const std::string stream = describe_stream(first.stream.value_or(trace::default_stream));
   const std::string earlier = trace::describe(first.site);
@@ -59,17 +69,15 @@ void RaceLog::add(const Touch& a, const Touch& b) {
 std::vector<trace::Race> RaceLog::races() const {
   // What was issued first is never the host: all that is issued later follows the host's accesses.
   std::vector<std::uintptr_t> code;
-  for (const Found& found : found_) {
-    if (found.second.code != 0) code.push_back(found.second.code);
-  }
-  const std::vector<trace::Site> sites = code.empty() ? std::vector<trace::Site>{} : trace::sites_of(code);
-  auto next_site = sites.begin();
+  code.reserve(found_.size());
+  for (const Found& found : found_) code.push_back(found.second.code);
+  const std::map<std::uintptr_t, trace::Site>& sites = look_up(std::move(code));
 
   std::vector<trace::Race> races;
   for (const Found& found : found_) {
     const Origin& first = *found.first.origin;
     const Origin& second = *found.second.origin;
-    const trace::Site site = found.second.code != 0 ? *next_site++ : second.site;
+    const trace::Site site = found.second.code != 0 ? sites.at(found.second.code) : second.site;
     const auto same = std::ranges::find_if(
         races, [&](const trace::Race& race) { return race.first.site == first.site && race.second.site == site; });
     if (same != races.end()) {
