@@ -41,11 +41,17 @@ T wrapping_sum(T a, T b) {
 
 }  // namespace lab::sim
 
-// `atomicAdd(&counter, 0)` is how kernels poll, whereas a zero that comes from the data is just an update.
+// `atomicAdd(&counter, 0)` is how kernels poll, whereas a zero that comes from the data is just an update. Only an
+// optimiser can tell them apart, and only where the answer does not initialise a constant.
+#ifdef __OPTIMIZE__
+#define LAB_SIM_IS_LITERAL __builtin_constant_p
+#else
+#define LAB_SIM_IS_LITERAL(value) true
+#endif
 #define LAB_SIM_ATOMIC(name, polls, next)                                                               \
   template <class T>                                                                                    \
   __attribute__((always_inline)) inline T name(T* address, std::type_identity_t<T> operand) {           \
-    const auto use = (polls) ? lab::sim::Use::polling_update : lab::sim::Use::update;                   \
+    auto use = (polls) ? lab::sim::Use::polling_update : lab::sim::Use::update;                   \
     return lab::sim::update(                                                                            \
         address, use, __ATOMIC_RELAXED, []([[maybe_unused]] T old, T value) { return next; }, operand); \
   }
@@ -53,7 +59,7 @@ T wrapping_sum(T a, T b) {
   LAB_SIM_ATOMIC(name, polls, next)         \
   LAB_SIM_ATOMIC(name##_block, polls, next) \
   LAB_SIM_ATOMIC(name##_system, polls, next)
-LAB_SIM_ATOMICS(atomicAdd, __builtin_constant_p(operand) && operand == 0, lab::sim::wrapping_sum(old, value))
+LAB_SIM_ATOMICS(atomicAdd, LAB_SIM_IS_LITERAL(operand) && operand == 0, lab::sim::wrapping_sum(old, value))
 LAB_SIM_ATOMICS(atomicSub, false, lab::sim::wrapping_sum<T>(old, 0 - value))
 LAB_SIM_ATOMICS(atomicExch, true, value)
 LAB_SIM_ATOMICS(atomicMin, false, value < old ? value : old)
@@ -61,7 +67,7 @@ LAB_SIM_ATOMICS(atomicMax, false, value > old ? value : old)
 LAB_SIM_ATOMICS(atomicInc, false, old >= value ? 0 : old + 1)
 LAB_SIM_ATOMICS(atomicDec, false, old == 0 || old > value ? value : old - 1)
 LAB_SIM_ATOMICS(atomicAnd, false, old& value)
-LAB_SIM_ATOMICS(atomicOr, __builtin_constant_p(operand) && operand == 0, old | value)
+LAB_SIM_ATOMICS(atomicOr, LAB_SIM_IS_LITERAL(operand) && operand == 0, old | value)
 LAB_SIM_ATOMICS(atomicXor, false, old ^ value)
 #undef LAB_SIM_ATOMICS
 #undef LAB_SIM_ATOMIC

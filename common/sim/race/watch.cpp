@@ -32,8 +32,14 @@ std::uint64_t AtomicAccess::value() const {
 void start_run(Range range, Mode mode, std::uintptr_t code) {
   const Watching nobody(nullptr);
   Run& run = runs[code % runs.size()];
-  const bool judged = run.code == code && contains(run.verdict.range, range);
-  const Watcher::Verdict verdict = judged ? run.verdict : nobody.previous()->admit(range, mode, code);
+  // A strided loop comes here at every access, and needs no new verdict.
+  if (run.code == code && contains(run.verdict.range, range)) {
+    save(run);
+    run.bytes.begin = range.begin;
+    run.bytes.end = range.end;
+    return;
+  }
+  const Watcher::Verdict verdict = nobody.previous()->admit(range, mode, code);
   if (run.code == 0) {
     open_runs[open_count++] = &run;
   } else {
