@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from refusals import removed_in_cuda_13, unsupported_names
+from refusals import removed_in_cuda_13, toolkit_header, unsupported_names
 from rewrite import ENCODING, rewrite_preprocessed
 
 
@@ -75,7 +75,11 @@ def compile_source(kit: Kit, source: Path, output: Path, options: Sequence[str],
         flags += ["-ftrack-macro-expansion=0", "-fmax-errors=20"]
     includes = [flag for folder in kit.includes for flag in ("-isystem", folder)]
     run_step([*kit.compiler, *flags, *includes, *options, "-E", "-x", "c++", name, "-o", text], log)
-    text.write_text(rewrite_preprocessed(text.read_text(ENCODING)), ENCODING)
+    preprocessed = text.read_text(ENCODING)
+    if header := toolkit_header(preprocessed):
+        log.append(f"{source}: fatal error: {header}: No such file in the simulator\n")
+        raise StepError
+    text.write_text(rewrite_preprocessed(preprocessed), ENCODING)
     forced = flags.index("-include")
     del flags[forced : forced + 2]
     others = [option for option in options if not option.startswith(("-I", "-D", "-U", "-Wp,"))]

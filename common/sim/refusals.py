@@ -51,6 +51,12 @@ def names_in(pattern: re.Pattern[str], messages: str) -> list[str]:
     return list(dict.fromkeys(name for match in pattern.finditer(messages) for name in match.groups() if name))
 
 
+def toolkit_header(preprocessed: str) -> str | None:
+    """The first header that came from a real CUDA Toolkit, as happens where one is on the system's include path."""
+    entered = re.findall(r'^# 1 "(?!.*/sim/include/).*/include/(.*)" 1 3', preprocessed, re.MULTILINE)
+    return next((name for name in entered if CUDA_HEADER.fullmatch(name)), None)
+
+
 def removed_in_cuda_13(messages: str) -> list[str]:
     """A line of advice for each name that nvcc would refuse too."""
     used = names_in(UNKNOWN_NAME, messages)

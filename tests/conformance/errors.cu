@@ -142,7 +142,8 @@ TEST_F(Errors, BadMatrixProducts) {
   auto* const matrix = reinterpret_cast<float*>(device);
   const float one = 1;
   const auto multiply = [&](int rows, int leading) {
-    return cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, rows, 2, 2, &one, matrix, leading, matrix, 2, &one, matrix + 8, 2);
+    return cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, rows, 2, 2, &one, matrix, leading, matrix, 2, &one, matrix + 8,
+                       2);
   };
   EXPECT_EQ(multiply(2, 2), CUBLAS_STATUS_NOT_INITIALIZED);
   ASSERT_EQ(cublasCreate(&handle), CUBLAS_STATUS_SUCCESS);

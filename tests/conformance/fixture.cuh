@@ -38,8 +38,8 @@ class Conformance : public testing::Test {
   /// `*address`, once the device is idle.
   static int fetch(const int* address);
 
-  cudaStream_t a = nullptr, b = nullptr;                  ///< Blocking.
-  cudaStream_t free_a = nullptr, free_b = nullptr;        ///< Non-blocking.
+  cudaStream_t a = nullptr, b = nullptr;            ///< Blocking.
+  cudaStream_t free_a = nullptr, free_b = nullptr;  ///< Non-blocking.
   cudaEvent_t event = nullptr, other_event = nullptr;
   int* device = nullptr;
   int* pinned = nullptr;

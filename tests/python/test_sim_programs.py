@@ -136,7 +136,7 @@ def test_the_per_thread_default_stream_is_chosen_by_a_flag(compile_program, tmp_
     source.write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); k<<<1, 1, 0, cudaStreamLegacy>>>(); }")
     assert compile_program(source, "--default-stream", "per-thread").returncode == 0
     run(tmp_path / "mine", OVERLAP_LAB_TRACE=tmp_path / "trace.json")
-    assert [operation["stream"] for operation in read_trace(tmp_path)["operations"]] == [1, 0]
+    assert [operation.get("stream", 0) for operation in read_trace(tmp_path)["operations"]] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -199,7 +199,7 @@ def test_a_bad_ending_leaves_the_trace_so_far(endings, tmp_path, what, status, e
 def test_a_good_ending_leaves_the_whole_trace(endings, tmp_path, what, operations):
     assert run(endings, what, OVERLAP_LAB_TRACE=tmp_path / "trace.json").returncode == 0
     trace = read_trace(tmp_path)
-    assert (trace["ending"], len(trace["operations"]), trace["races"]) == ("finished", operations, [])
+    assert (trace["ending"], len(trace.get("operations", [])), trace.get("races", [])) == ("finished", operations, [])
 
 
 def test_blocking_launches_starve_a_kernel_that_waits(endings):

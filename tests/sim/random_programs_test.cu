@@ -76,7 +76,8 @@ Pairs races_by_search(const Program& program) {
       for (int i = 0; i < j; ++i) {
         if ((done >> i & 1) == 0) overtaken.push_back(i);
       }
-      if ((done >> j & 1) != 0 || std::ranges::any_of(overtaken, [&](int i) { return blocks(program, i, j); })) continue;
+      if ((done >> j & 1) != 0 || std::ranges::any_of(overtaken, [&](int i) { return blocks(program, i, j); }))
+        continue;
       for (const int i : overtaken) {
         if ((program[i].touched() & program[j].touched()) != 0 && (program[i].write || program[j].write)) {
           races.emplace(i, j);
@@ -145,7 +146,8 @@ class RandomPrograms : public Watched {
       self.result = touch(self.cells, self.step);
     };
     const auto pick = [](auto one) { return one(touch_on_card); };
-    if (step.op == Op::kernel) lab::sim::launch(at, "touch", pick, 0, 1, 1, 0, stream)(job.cells, step, pinned + at.line);
+    if (step.op == Op::kernel)
+      lab::sim::launch(at, "touch", pick, 0, 1, 1, 0, stream)(job.cells, step, pinned + at.line);
     if (step.op == Op::memset) cudaMemsetAsync(first, 0, span, stream, at);
     if (step.op == Op::download) cudaMemcpyAsync(first, device, span, cudaMemcpyDeviceToHost, stream, at);
     if (step.op == Op::host_function) cudaLaunchHostFunc(stream, on_host, &job, at);
@@ -172,7 +174,8 @@ TEST_F(RandomPrograms, RaceExactlyWhenASearchOfTheLegalOrdersSaysSo) {
     for (const lab::trace::Race& race : found) {
       const auto is_this = [&](const std::pair<int, int>& pair) {
         return pair.first == race.first.site.line &&
-               (race.second.what == "the host" ? program[pair.second].op == Op::host : pair.second == race.second.site.line);
+               (race.second.what == "the host" ? program[pair.second].op == Op::host
+                                               : pair.second == race.second.site.line);
       };
       ASSERT_TRUE(std::ranges::any_of(expected, is_this)) << "seed " << seed << ": " << describe(race);
     }

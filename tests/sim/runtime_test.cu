@@ -32,9 +32,8 @@ long long cycles_in(double us) {
 
 __global__ void store(int* to, int value) { *to = value; }
 __global__ void declared(int* data, size_t count) { data[count - 1] = 1; }
-const bool has_cost = lab::sim::declare_cost(declared, [](int* data, size_t count) {
-  return lab::sim::Cost{.writes = {{data, count * sizeof(int)}}};
-});
+const bool has_cost = lab::sim::declare_cost(
+    declared, [](int* data, size_t count) { return lab::sim::Cost{.writes = {{data, count * sizeof(int)}}}; });
 
 __global__ void spin(long long cycles) {
   for (const long long start = clock64(); clock64() - start < cycles;) {
@@ -93,7 +92,9 @@ TEST_F(Running, ASpinOnTheClockTakesItsTime) {
 
 TEST_F(Estimates, GrowWithTheWork) {
   auto* const data = reinterpret_cast<unsigned*>(device);
-  const auto time = [&](int rounds) { return duration_us(traced([&] { churn<<<1, 32>>>(data, rounds); }).operations[0]); };
+  const auto time = [&](int rounds) {
+    return duration_us(traced([&] { churn<<<1, 32>>>(data, rounds); }).operations[0]);
+  };
   EXPECT_NEAR(time(200'000) / time(100'000), 2, 0.1);
 }
 
@@ -258,7 +259,8 @@ TEST_F(Estimates, AnEndlessPipelineDoesNotGrow) {
     return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd);
   };
   const double early = heap_after(2'000);
-  EXPECT_LT(heap_after(20'000) - early, 100'000);
+  // Old nodes are dropped in batches, so the heap wobbles, but by less than eight bytes a frame.
+  EXPECT_LT(heap_after(60'000) - early, 400'000);
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ T wrapping_sum(T a, T b) {
 #define LAB_SIM_ATOMIC(name, polls, next)                                                               \
   template <class T>                                                                                    \
   __attribute__((always_inline)) inline T name(T* address, std::type_identity_t<T> operand) {           \
-    auto use = (polls) ? lab::sim::Use::polling_update : lab::sim::Use::update;                   \
+    auto use = (polls) ? lab::sim::Use::polling_update : lab::sim::Use::update;                         \
     return lab::sim::update(                                                                            \
         address, use, __ATOMIC_RELAXED, []([[maybe_unused]] T old, T value) { return next; }, operand); \
   }
