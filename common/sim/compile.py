@@ -73,6 +73,8 @@ def compile_source(kit: Kit, source: Path, output: Path, options: Sequence[str],
     else:
         # Without the first, the expansion of a system header's macro is set apart from the line around it.
         flags += ["-ftrack-macro-expansion=0", "-fmax-errors=20"]
+    if source.suffix == ".cu":
+        flags.append("-D__CUDACC__")  # Headers hide their kernels from other compilers behind this.
     includes = [flag for folder in kit.includes for flag in ("-isystem", folder)]
     run_step([*kit.compiler, *flags, *includes, *options, "-E", "-x", "c++", name, "-o", text], log)
     preprocessed = text.read_text(ENCODING)

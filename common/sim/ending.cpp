@@ -115,8 +115,8 @@ __attribute__((destructor)) void at_exit() {
   if (Runtime* const runtime = Runtime::existing()) {
     if (exiting == &runtime->host) {
       runtime->host.settle();
-      // A kernel that has not run yet may race with what the host has already done. What it prints is lost on a
-      // real card, but a host function would find the program's objects destroyed.
+      // Work that has not run yet may race with what the host has already done, so it runs now, unless a host
+      // function among it would find the program's objects destroyed.
       if (!runtime->device.has_host_function_pending()) runtime->device.drain();
     }
     fault = runtime->device.first_fault();

@@ -19,7 +19,7 @@ REMOVED = {
 
 # How g++, clang and the linker say that they do not know a name.
 UNKNOWN_NAME = re.compile(
-    r"'(\w+)' (?:was not declared|has not been declared|does not name a type|in namespace .* does not name|is not a member)"
+    r"'(\w+)' (?:was not declared|has not been declared|does not name a type|in namespace|is not a member)"
     r"|(?:undeclared identifier|unknown type name|no template named|member named|no type named"
     r"|no arguments to|field) '(\w+)'"
     r"|undefined (?:reference to|symbol:) [`']?(\w+)"
@@ -36,7 +36,7 @@ CUDA_NAME = re.compile(
     r"cu[A-Z]\w+|CU[a-z_]\w+|(?:cublas|curand|cufft|cusparse|cusolver|cudnn|nvtx|nvml|nccl)[A-Z_]\w*|CUBLAS_\w+"
     r"|cuda(?:DevAttr|Error|Limit|MemAttach|MemAdvise|MemPoolAttr|MemAllocation|FuncCache|FuncAttribute|LaunchAttribute"
     r"|Graph\w+(?:Flag|Type)|GraphExecUpdate|EventRecord|EventWait|EventInterprocess|Cpu|Channel|Resource)[A-Z]?\w*"
-    r"|__(?:managed|noinline|half|nv_|shfl|match|reduce|activemask|brev|byte_perm|ld|st|mul|funnel|pipeline|cluster"
+    r"|__(?:managed|half|nv_|shfl|match|reduce|activemask|brev|byte_perm|ld|st|mul|funnel|pipeline|cluster"
     r"|f[a-z]+_r|d[a-z]+_r|\w+2\w+_r)\w*|half2?|tex[123]D\w*|surf[123]D\w*|normcdff?|erfinvf?|rcbrtf?|sincospif?"
     r"|this_grid|grid_group|thread_group|tiled_partition|thread_block_tile|coalesced_threads"
 )

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Turns CUDA C++ into C++ for the simulator, with every line left where it was.
 
-Only two things are not C++ already: a launch, `kernel<<<...>>>(...)`, and an `extern __shared__` array. What looks like
-neither, or like a broken one, is left for the compiler to report.
+Macros take care of all but a launch, `kernel<<<...>>>(...)`, an `extern __shared__` array and `__noinline__`. A broken
+launch is left for the compiler to report.
 """
 
 import argparse
@@ -173,6 +173,9 @@ def rewrite(source: str) -> str:
             edits += launch_edits(tokens, texts, at)
         elif text == "extern":
             edits += shared_array_edits(tokens, texts, at)
+        elif text == "__noinline__" and texts[at - 1] not in ("(", ",", "::"):
+            # No macro can do this, since the standard library uses the same word inside attributes.
+            edits += replace([tokens[at]], "__attribute__((noinline))")
     pieces, done = [], 0
     for edit in sorted(edits):
         if edit.start >= done:

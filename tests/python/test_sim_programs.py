@@ -20,7 +20,10 @@ AS_PEOPLE_WRITE = b"""\xef\xbb\xbf// Gr\xfc\xdfe, \x93\xfa\x96\x7b\x8c\xea
 using namespace std;
 #define ON(grid, block) <<< grid, block >>>
 struct Pair { int a, b; };
-__global__ void add(int* to, const int* from, Pair p) { *to += (from ? *from : 0) + min(p.a, p.b); }
+#ifdef __CUDACC__
+__noinline__ __device__ int least(Pair p) { return min(p.a, p.b); }
+#endif
+__global__ void add(int* to, const int* from, Pair p) { *to += (from ? *from : 0) + least(p); }
 __global__ void over(int* to, int by = 10) { *to += by; }
 __global__ void twin(int* to) { *to += 100; }
 __global__ void twin(float* to) { *to = 0; }
@@ -53,7 +56,7 @@ ENDINGS = """#include <cassert>
 #include <string>
 #include <thread>
 __global__ void wait_for(volatile int* flag) { while (*flag == 0) {} }
-__global__ void last_block_opens(volatile int* flag) { if (blockIdx.x == gridDim.x - 1) *flag = 1; while (*flag == 0) {} }
+__global__ void last_block_opens(volatile int* flag) { if (blockIdx.x == 999) *flag = 1; while (*flag == 0) {} }
 __global__ void store(int* to) { *to = 1; }  // kernel-store
 __global__ void check(int* value) { assert(*value == 1); }  // kernel-assert
 __global__ void overrun(int* to) { extern __shared__ int tile[]; tile[threadIdx.x] = 1; *to = tile[0]; }  // shared

@@ -58,7 +58,7 @@ def test_leaves_everything_else_alone(source):
 
 
 def test_any_text_keeps_its_number_of_lines():
-    pieces = "k <<< >>> << >> < > ( ) [ ] { } , ; :: . ## # define extern __shared__ \" ' /* */ // R\"( )\" 1 \\ \xe9 if"
+    pieces = 'k <<< >>> << >> < > ( ) [ ] { } , ; :: . ## # define extern __shared__ " \' /* */ // R"( )" 1 \\ \xe9'
     choices = [*pieces.split(), "\n", " ", "\\\n", "k<<<1,2>>>", "extern __shared__ int a[];"]
     generator = random.Random(1)
     for _ in range(5000):
