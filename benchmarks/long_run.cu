@@ -6,6 +6,10 @@
 #include <string>
 #include <vector>
 
+#ifndef OPERATIONS
+#define OPERATIONS 100000
+#endif
+
 __global__ void add_one(int* data) { ++data[threadIdx.x]; }
 
 int main(int argc, char** argv) {

@@ -98,7 +98,9 @@ std::span<const Step> between(std::span<const Step> steps, StepId first, StepId 
 }
 
 /// Whether two parts of a program, with a wait between them, are separate jobs and not stages of one.
-bool are_separate(std::span<const Step> first, std::span<const Step> second) {
+bool are_separate(std::span<const Step> steps, std::span<const Step> first, std::span<const Step> second) {
+  const auto unread = [&](const Need& need) { return !need.reuse && !steps[need.step].read_by_host; };
+  if (second.front().carries_back && std::ranges::any_of(second.front().needs, unread)) return false;
   const Contents a = contents_of(first);
   const Contents b = contents_of(second);
   if (a.whole_job() || b.whole_job()) return true;
@@ -111,6 +113,14 @@ bool are_separate(std::span<const Step> first, std::span<const Step> second) {
   return (a.loop || b.loop) && std::ranges::none_of(second, uses_first);
 }
 
+/// Kernels that are launched only to have them loaded do next to nothing.
+bool is_warm_up(std::span<const Step> steps) {
+  constexpr double idle_kernel_us = 5;
+  return std::ranges::all_of(steps, [](const Step& step) {
+    return !step.works() || (step.is(Kind::kernel) && step.work_us() < idle_kernel_us);
+  });
+}
+
 /// Waits that end one part of the program. Times cannot show these: on the simulated card, host code takes none.
 std::set<StepId> starts_of_parts(std::span<const Step> steps, std::span<const Lull> lulls, StepId first, StepId last) {
   std::vector<Lull> candidates;
@@ -119,7 +129,8 @@ std::set<StepId> starts_of_parts(std::span<const Step> steps, std::span<const Lu
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     const StepId from = i == 0 ? first : candidates[i - 1].after;
     const StepId to = i + 1 == candidates.size() ? last : candidates[i + 1].before;
-    if (are_separate(between(steps, from, candidates[i].before), between(steps, candidates[i].after, to))) {
+    const std::span<const Step> before = between(steps, from, candidates[i].before);
+    if ((i == 0 && is_warm_up(before)) || are_separate(steps, before, between(steps, candidates[i].after, to))) {
       starts.insert(candidates[i].after);
     }
   }

@@ -90,6 +90,8 @@ Finding merge(Cause cause, std::span<const Saving> savings, Touches touches) {
   }
   if (advice == nullptr) return finding;
   finding.places = places_of(blamed);
+  if (!advice->symptom.empty()) finding.symptom = advice->symptom;
+  if (!advice->reason.empty()) finding.reason = advice->reason;
   if (!advice->fix.empty()) finding.fix = advice->fix;
   if (!advice->caution.empty()) finding.fix += " " + advice->caution.substr(0, advice->caution.size() - 1);
   finding.assumption = advice->assumption;

@@ -2,6 +2,7 @@
 /// The fixes that remove calls or make them cheaper. They run before any step has moved, so an id is an index.
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "diagnose/bursts.hpp"
@@ -50,6 +51,30 @@ bool manages_resources(const Step& step) {
       return !step.works() && (step.call->name.find("Create") != std::string_view::npos ||
                                step.call->name.find("Destroy") != std::string_view::npos);
   }
+}
+
+/// Removes each cudaStreamWaitEvent after which its stream needs nothing from another. A guess is not enough to
+/// overrule a programmer who has asked for an order.
+std::vector<Blame> remove_idle_waits(std::vector<Step>& steps) {
+  const auto known = [](const Step& step) {
+    return std::ranges::all_of(step.operations, &trace::Operation::touches_known);
+  };
+  if (!std::ranges::all_of(steps, known)) return {};
+  struct Ahead {
+    const Step* next_work = nullptr;
+    bool needs_others = false;
+  };
+  std::map<trace::StreamId, Ahead> streams;
+  std::vector<Blame> blamed;
+  for (Step& step : steps | std::views::reverse) {
+    Ahead& ahead = streams[step.stream];
+    if (step.works()) ahead.next_work = &step;
+    for (const Need& need : step.needs) ahead.needs_others |= steps[need.step].stream != step.stream;
+    if (step.action != Action::wait_event || ahead.next_work == nullptr || ahead.needs_others) continue;
+    blamed.push_back({step.call, std::max(0.0, ahead.next_work->operations.front().start_us - step.call->end_us)});
+    step.remove();
+  }
+  return blamed;
 }
 
 }  // namespace
@@ -141,6 +166,14 @@ Change remove_syncs(Program& program) {
     }
     change.blamed.push_back({step.call, std::max(0.0, step.call->end_us - needed_until_us)});
     step.remove();
+  }
+  if (const std::vector<Blame> waits = remove_idle_waits(steps); !waits.empty()) {
+    if (change.blamed.empty()) {
+      change.symptom = "One stream waits for another that shares no data with it.";
+      change.reason = "cudaStreamWaitEvent holds up all later work in its stream, and none of that needs the wait.";
+      change.fix = "Take this wait out. Before the host uses the results, synchronize every stream.";
+    }
+    change.blamed.insert(change.blamed.end(), waits.begin(), waits.end());
   }
   change.caution = caution_for_streams(program,
                                        [&](const Step& earlier, const Step& later) {

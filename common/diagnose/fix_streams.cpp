@@ -26,6 +26,11 @@ StreamId unused_stream(const Program& program) {
   return std::ranges::max(program.steps | std::views::transform(&Step::stream)) + 1;
 }
 
+bool has_streams(const Program& program) {
+  return std::ranges::any_of(program.steps,
+                             [](const Step& step) { return step.works() && step.stream != default_stream; });
+}
+
 bool is_marker(const Step& step) {
   return step.action == Action::record_event || step.action == Action::wait_event ||
          step.action == Action::allocate_async || step.action == Action::free_async;
@@ -186,7 +191,7 @@ Change make_copies_async(Program& program) {
     moved[step.id] = true;
     change.blamed.push_back({step.call, step.work_us()});
   }
-  join_partners(program.steps, moved, default_stream);
+  join_partners(program.steps, moved, has_streams(program) ? unused_stream(program) : default_stream);
   change.caution =
       caution_for_moved(program, moved) + caution_for_host(program, [&](const Step& copy) { return moved[copy.id]; });
   return change;
@@ -194,8 +199,7 @@ Change make_copies_async(Program& program) {
 
 Change leave_default_stream(Program& program) {
   std::vector<Step>& steps = program.steps;
-  if (std::ranges::none_of(steps, [](const Step& step) { return step.works() && step.stream != default_stream; }))
-    return {};
+  if (!has_streams(program)) return {};
   Change change;
   std::vector<bool> moved(steps.size());
   for (const Step& step : steps) {

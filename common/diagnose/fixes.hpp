@@ -20,6 +20,8 @@ struct Blame {
 struct Change {
   std::vector<Blame> blamed;  ///< Empty if the fix does not apply, and the program is then unchanged.
   std::string fix;            ///< Replaces the cause's usual advice.
+  std::string symptom;        ///< Replaces its usual symptom,
+  std::string reason;         ///< and this its usual reason.
   std::string caution;        ///< What the user must also do, or the fix would be a race.
   std::string assumption;     ///< What no trace can show.
 };
@@ -28,7 +30,7 @@ Change stop_blocking_launches(Program& program);  ///< Unsets CUDA_LAUNCH_BLOCKI
 Change keep_data_on_card(Program& program);       ///< Drops downloads that come back as uploads.
 Change hoist_allocations(Program& program);       ///< Drops the allocating and freeing that a loop does.
 Change pin_memory(Program& program);              ///< Makes all copies pinned.
-Change remove_syncs(Program& program);            ///< Leaves the host only the waits that its own accesses need.
+Change remove_syncs(Program& program);            ///< Leaves only the waits that the data needs.
 Change make_copies_async(Program& program);       ///< Puts each cudaMemcpy in the stream of the work that it serves.
 Change leave_default_stream(Program& program);    ///< Does the same for other work, where the program has streams.
 Change reorder_issue(Program& program);           ///< Issues stage by stage or chunk by chunk, whichever is faster.

@@ -104,7 +104,7 @@ std::string what_the_program_allows(const Program& program, double span_us) {
         time_after(saving));
   }
   if (const double saving = saving_with_more_streams(program, 1); saving > least_saving) {
-    return fmt::format(" Its streams overlap, but too few to keep every engine busy. With more, it could take {}.",
+    return fmt::format(" It has too few independent streams to keep every engine busy. With more, it could take {}.",
                        time_after(saving));
   }
   if (saving_without_host_waits(program) > least_saving) {

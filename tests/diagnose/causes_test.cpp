@@ -166,6 +166,32 @@ TEST(Causes, WaitsBetweenStagesAreNeedless) {
   EXPECT_EQ(causes_of(script.diagnosis()), "needless-sync");
 }
 
+TEST(Causes, AWaitBetweenStreamsThatShareNothingIsNeedless) {
+  Script script;
+  for (int c = 0; c < 8; ++c) {
+    const StreamId stream = 1 + (c % 4);
+    script.call({.action = Action::wait_event, .name = "cudaStreamWaitEvent", .stream = stream, .event = 1});
+    script.job(c, 150, stream);
+    script.call({.action = Action::record_event, .name = "cudaEventRecord", .stream = stream, .event = 1});
+  }
+  const Diagnosis diagnosis = script.diagnosis();
+  ASSERT_EQ(causes_of(diagnosis), "needless-sync");
+  EXPECT_EQ(diagnosis.findings[0].places.at(0).call, "cudaStreamWaitEvent");
+  EXPECT_EQ(causes_of(script.diagnosis_as_real()), "");
+}
+
+TEST(Causes, ARoundTripBetweenTwoPipelines) {
+  Script script;
+  for (int c = 0; c < 8; ++c) script.job(c, 10, 1 + (c % 4));
+  script.sync();
+  for (int c = 0; c < 8; ++c) {
+    script.upload(on_card(c), output(c), 1 + (c % 4));
+    script.kernel(on_card(c), 10, 1 + (c % 4));
+    script.download(output(c), on_card(c), 1 + (c % 4));
+  }
+  EXPECT_EQ(script.diagnosis().findings.at(0).cause, Cause::round_trip);
+}
+
 TEST(Causes, ALongTraceIsExplainedLikeAShortOne) {
   Script script;
   pipeline(script, {.syncs = true}, 5000);
