@@ -157,7 +157,7 @@ std::set<StepId> starts_of_parts(std::span<const Step> steps, std::span<const Lu
 /// Beside a pipeline, what is neither a loop nor a job of copies and kernels is set-up.
 void mark_set_up(std::vector<Stretch>& bursts) {
   std::map<Origin, int> bursts_from;
-  for (const Stretch& burst : bursts) ++bursts_from[origin_of(burst.steps.front())];
+  for (const Stretch& burst : bursts) bursts_from[origin_of(burst.steps.front())] += burst.set_up ? 0 : 1;
   for (Stretch& burst : bursts) {
     const Contents contents = contents_of(burst.steps);
     const bool recurs = bursts_from[origin_of(burst.steps.front())] > 2;

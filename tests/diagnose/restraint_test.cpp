@@ -69,8 +69,8 @@ TEST(NoRace, AWaitThatOrdersTwoStreamsIsReplacedByAnEvent) {
   for (int c = 0; c < 8; ++c) {
     script.upload(on_card(c), input(c), 1);
     script.sync();
-    script.kernel(on_card(c), 20, 2);
-    script.download(output(c), on_card(c), 2);
+    script.kernel(on_card(c), 150, 2 + (c % 2));
+    script.download(output(c), on_card(c), 2 + (c % 2));
   }
   const Diagnosis diagnosis = script.diagnosis();
   ASSERT_TRUE(says(causes_of(diagnosis), "needless-sync"));
