@@ -2,7 +2,6 @@
 /// The fixes that remove calls or make them cheaper. They run before any step has moved, so an id is an index.
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <utility>
 
 #include "diagnose/bursts.hpp"
@@ -66,7 +65,8 @@ std::vector<Blame> remove_idle_waits(std::vector<Step>& steps) {
   };
   std::map<trace::StreamId, Ahead> streams;
   std::vector<Blame> blamed;
-  for (Step& step : steps | std::views::reverse) {
+  for (std::size_t i = steps.size(); i-- > 0;) {
+    Step& step = steps[i];
     Ahead& ahead = streams[step.stream];
     if (step.works()) ahead.next_work = &step;
     for (const Need& need : step.needs) ahead.needs_others |= steps[need.step].stream != step.stream;
