@@ -86,7 +86,11 @@ constexpr std::array wordings{
     Wording{.name = "race",
             .lesson = "08-events-and-races",
             .symptom = "The result depends on timing, so it can be right in many runs and wrong in the next."},
-    Wording{.name = "deadlock", .lesson = "07-launch-vs-persistent", .symptom = "The program can never finish."},
+    Wording{.name = "deadlock",
+            .lesson = "07-launch-vs-persistent",
+            .symptom = "The program can never finish.",
+            .fix = "Set the flag before the host waits, load every kernel before one starts to spin, and launch no "
+                   "more resident blocks than the card holds."},
 };
 static_assert(wordings.size() == static_cast<std::size_t>(Cause::deadlock) + 1);
 
