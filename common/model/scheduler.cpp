@@ -1,7 +1,7 @@
 #include "model/scheduler.hpp"
 
 #include <algorithm>
-#include <ranges>
+#include <span>
 
 namespace lab::model {
 
@@ -187,7 +187,7 @@ void Scheduler::pace_kernels() {
   if (kernels.empty()) return;
   double taken = 0;
   double load = 0;
-  for (const NodeId node : kernels | std::views::take(kernels.size() - 1)) {
+  for (const NodeId node : std::span(kernels).first(kernels.size() - 1)) {
     taken += task(node).room;
     load += task(node).share;
   }

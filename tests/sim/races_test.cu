@@ -167,7 +167,7 @@ struct Shared {
 };
 
 TEST_F(Races, IncludeHostFunctionsUnlessAFlagOrMutexOrdersThem) {
-  Shared shared;
+  static Shared shared;  // clang 14 does not instrument the members of a local variable.
   const auto publish = [](void* data) {
     Shared& target = *static_cast<Shared*>(data);
     const std::scoped_lock lock(target.mutex);
