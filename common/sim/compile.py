@@ -53,10 +53,12 @@ class StepError(Exception):
 
 
 def run_step(command: Sequence[str | Path], log: list[str]) -> None:
+    # A cluster's CUDA module puts the toolkit in CPATH, which is searched before the simulator's headers.
+    folders = os.environ.get("CPATH", "").split(os.pathsep)
+    cpath = os.pathsep.join(folder for folder in folders if folder and not Path(folder, "cuda_runtime.h").exists())
     # refusals.py reads the messages, so they must be in English, with plain quotes.
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, check=False, env={**os.environ, "LC_ALL": "C"}
-    )
+    environment = {**os.environ, "LC_ALL": "C", "CPATH": cpath}
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False, env=environment)
     log.append(done.stderr.decode(errors="replace"))
     if done.returncode != 0:
         raise StepError

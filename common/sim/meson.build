@@ -1,5 +1,6 @@
 # The simulated card. See docs/simulator.md.
-sim_include = include_directories('include', is_system: true)
+# Not a system folder: conda's CXXFLAGS and a cluster's CPATH would then put the toolkit's cuda_runtime.h first.
+sim_include = include_directories('include')
 
 # Programs are instrumented as for ThreadSanitizer, which cannot be combined with the other sanitizers.
 sanitizers = get_option('b_sanitize')

@@ -134,6 +134,14 @@ def test_a_program_as_people_write_it(compile_program, tmp_path):
     assert (ran.stdout, ran.stderr) == ("224\n", "")
 
 
+def test_a_toolkit_in_cpath_does_not_hide_the_simulator(compile_program, tmp_path, monkeypatch):
+    (tmp_path / "toolkit").mkdir()
+    (tmp_path / "toolkit" / "cuda_runtime.h").write_text("#error the toolkit's own header")
+    monkeypatch.setenv("CPATH", str(tmp_path / "toolkit"))
+    (tmp_path / "mine.cu").write_text("int main() { return cudaDeviceSynchronize(); }")
+    assert compile_program(tmp_path / "mine.cu").returncode == 0
+
+
 def test_the_per_thread_default_stream_is_chosen_by_a_flag(compile_program, tmp_path):
     source = tmp_path / "mine.cu"
     source.write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); k<<<1, 1, 0, cudaStreamLegacy>>>(); }")
