@@ -60,6 +60,9 @@ Outcome try_fixes(const Program& program) {
   // Leaving one out shows a cause that others mask. Going backwards keeps the more specific of two that do the same.
   Fixes kept = all;
   for (const Cause cause : all | std::views::reverse) {
+    // One that pays in its own turn stays, even if a later fix would shrink the same cost.
+    const auto turn = std::ranges::find(kept, cause);
+    if (bench.time_us({kept.begin(), turn}) - bench.time_us({kept.begin(), turn + 1}) > least_us) continue;
     Fixes without = kept;
     std::erase(without, cause);
     if (bench.time_us(without) - bench.time_us(kept) <= least_us) kept = without;

@@ -28,7 +28,7 @@ struct Outcome {
   bool more_after = false;  ///< Other fixes, too small a part of the span now, would matter once the gains are made.
 };
 
-/// Applies every fix in turn, then takes back each one without which the burst is hardly slower.
+/// Applies every fix in turn, then takes back each that neither pays in its turn nor is needed by a later one.
 Outcome try_fixes(const Program& program);
 
 }  // namespace lab::diagnose

@@ -192,6 +192,19 @@ TEST(Causes, ARoundTripBetweenTwoPipelines) {
   EXPECT_EQ(script.diagnosis().findings.at(0).cause, Cause::round_trip);
 }
 
+TEST(Causes, PinningDoesNotHideARoundTrip) {
+  Script script;
+  script.pageable = true;
+  script.copy_action = Action::blocking_copy;
+  for (int i = 0; i < 8; ++i) {
+    script.upload(on_card(0), output(0), 0);
+    script.upload(on_card(1, 24 * mib), input(i, 24 * mib), 0);
+    script.kernel(on_card(0), 1500, 0);
+    script.download(output(0), on_card(0), 0);
+  }
+  EXPECT_NE(causes_of(script.diagnosis()).find("round-trip"), std::string::npos);
+}
+
 TEST(Causes, ALongTraceIsExplainedLikeAShortOne) {
   Script script;
   pipeline(script, {.syncs = true}, 5000);
