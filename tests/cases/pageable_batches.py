@@ -13,8 +13,7 @@ if sys.argv[1] == "torch":
 else:
     batches = [importlib.import_module("numpy").ones((SIDE, SIDE), "float32") for _ in range(BATCHES)]
     weights, on_card = library.ones((SIDE, SIDE), "float32"), library.empty((SIDE, SIDE), "float32")
-    total = 0
     for batch in batches:
         on_card.set(batch, stream=library.cuda.get_current_stream())
-        total += (on_card @ weights).sum()
+        total = (on_card @ weights)[0, 0]
 print(float(total))

@@ -1,5 +1,6 @@
 """Fixtures that every test file may use."""
 
+import json
 import os
 import subprocess
 import sys
@@ -39,3 +40,15 @@ def lab(tmp_path):
 def built():
     """built("lessons/05-breadth-vs-depth-sim") builds a Ninja target and returns its path."""
     return lambda target, real=False: Builder(real=real or target.endswith("-real")).build([target])[0]
+
+
+@pytest.fixture
+def explain(lab, tmp_path):
+    """explain("mine.cu") runs that command, and returns the ended process and its JSON report."""
+
+    def run(*words):
+        ended = lab("explain", "--json", "findings.json", *words)
+        assert (tmp_path / "findings.json").exists(), ended.stdout + ended.stderr
+        return ended, json.loads((tmp_path / "findings.json").read_text())
+
+    return run
