@@ -72,7 +72,7 @@ struct Call {
   EventId event = 0;
   Range memory;  ///< What an allocating or freeing call gave or took.
   double start_us = 0;
-  double end_us = 0;  ///< The gap from here to the next call's start is the host's own work.
+  double end_us = 0;       ///< The gap from here to the next call's start is the host's own work.
   double recorder_us = 0;  ///< How much of that gap was really a real card's recorder at work.
 };
 
@@ -91,7 +91,7 @@ struct Operation {
   Kind kind = Kind::kernel;
   std::size_t call = 0;  ///< Index of the call that issued it.
   StreamId stream = default_stream;
-  std::string_view name;   ///< A kernel's name, without its parameters.
+  std::string_view name;    ///< A kernel's name, without its parameters.
   std::uint64_t bytes = 0;  ///< Of a copy or memset.
   bool pageable = false;    ///< Whether a copy's host side is not pinned.
   Shape shape;

@@ -88,14 +88,14 @@ cudaError_t cudaGetLastError() {
 
 const char* cudaGetErrorName(cudaError_t error) {
 #define NAME(name, value, message) \
-  if (error == name) return #name;
+  if (error == (name)) return #name;
   LAB_SIM_ERRORS(NAME)
   return "unrecognized error code";
 }
 
 const char* cudaGetErrorString(cudaError_t error) {
 #define MESSAGE(name, value, message) \
-  if (error == name) return message;
+  if (error == (name)) return message;
   LAB_SIM_ERRORS(MESSAGE)
   return "unrecognized error code";
 }
