@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <ranges>
 #include <utility>
 
 namespace lab::diagnose {
@@ -59,7 +58,7 @@ Outcome try_fixes(const Program& program) {
 
   // Leaving one out shows a cause that others mask. Going backwards keeps the more specific of two that do the same.
   Fixes kept = all;
-  for (const Cause cause : all | std::views::reverse) {
+  for (const Cause cause : Fixes(all.rbegin(), all.rend())) {
     // One that pays in its own turn stays, even if a later fix would shrink the same cost.
     const auto turn = std::ranges::find(kept, cause);
     if (bench.time_us({kept.begin(), turn}) - bench.time_us({kept.begin(), turn + 1}) > least_us) continue;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -23,7 +22,7 @@ using trace::StreamId;
 constexpr StreamId new_streams = 8;
 
 StreamId unused_stream(const Program& program) {
-  return std::ranges::max(program.steps | std::views::transform(&Step::stream)) + 1;
+  return std::ranges::max_element(program.steps, {}, &Step::stream)->stream + 1;
 }
 
 bool has_streams(const Program& program) {
@@ -40,13 +39,15 @@ bool is_marker(const Step& step) {
 /// that uses theirs. The rest go to `otherwise`. Ids must still be indices.
 void join_partners(std::vector<Step>& steps, const std::vector<bool>& chosen, StreamId otherwise) {
   const auto homeless = [&](const Step& step) { return chosen[step.id] && step.stream == default_stream; };
-  for (Step& step : steps | std::views::filter(homeless)) {
+  for (Step& step : steps) {
+    if (!homeless(step)) continue;
     for (const Need& need : step.needs) {
       if (!need.reuse && steps[need.step].stream != default_stream) step.stream = steps[need.step].stream;
     }
   }
   std::vector<StreamId> wanted_in(steps.size(), otherwise);
-  for (Step& step : steps | std::views::reverse) {
+  for (auto last = steps.rbegin(); last != steps.rend(); ++last) {
+    Step& step = *last;
     if (homeless(step)) step.stream = wanted_in[step.id];
     for (const Need& need : step.needs) {
       if (!need.reuse && step.stream != default_stream && step.stream != otherwise) wanted_in[need.step] = step.stream;

@@ -1,9 +1,9 @@
 #include "diagnose/needs.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <map>
-#include <ranges>
 #include <tuple>
 
 namespace lab::diagnose {
@@ -23,9 +23,12 @@ struct History {
 class Memory {
  public:
   /// The histories of exactly these bytes.
-  auto at(Range range) {
-    const auto begin = cut(range.begin);
-    return std::ranges::subrange(begin, cut(std::max(range.begin, range.end))) | std::views::values;
+  std::vector<std::reference_wrapper<History>> at(Range range) {
+    // Not a view, which clang 14 cannot compile with libstdc++.
+    std::vector<std::reference_wrapper<History>> histories;
+    const auto end = cut(std::max(range.begin, range.end));
+    for (auto piece = cut(range.begin); piece != end; ++piece) histories.emplace_back(piece->second);
+    return histories;
   }
 
   void overwrite(Range range, History history) {
@@ -74,9 +77,10 @@ class NeedFinder {
 
     std::erase_if(step.needs, [&](const Need& need) { return need.step == step.id; });
     std::ranges::sort(step.needs, {}, [](const Need& need) { return std::tuple(need.step, need.reuse); });
-    step.needs.erase(std::ranges::unique(step.needs, {}, &Need::step).begin(), step.needs.end());
+    const auto same_step = [](const Need& a, const Need& b) { return a.step == b.step; };
+    step.needs.erase(std::unique(step.needs.begin(), step.needs.end(), same_step), step.needs.end());
     std::ranges::sort(step.host_needs);
-    step.host_needs.erase(std::ranges::unique(step.host_needs).begin(), step.host_needs.end());
+    step.host_needs.erase(std::unique(step.host_needs.begin(), step.host_needs.end()), step.host_needs.end());
   }
 
  private:

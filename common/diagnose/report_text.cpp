@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
+#include <span>
 #include <sstream>
 #include <utility>
 
@@ -58,7 +58,7 @@ std::string picture(const Report& report, const trace::Style& style) {
   std::string captions;
   for (const Burst* burst : bursts) {
     const auto own = std::span(bars).subspan(burst->first_operation, burst->operations);
-    trace::Timeline& timeline = timelines.emplace_back("", std::vector(own.begin(), own.end()));
+    trace::Timeline& timeline = timelines.emplace_back(trace::Timeline{"", {own.begin(), own.end()}});
     const double start_ms = std::ranges::min(own, {}, &trace::Bar::start_ms).start_ms;
     for (trace::Bar& bar : timeline.bars) bar.start_ms -= start_ms, bar.end_ms -= start_ms;
     if (bursts.size() == 1) continue;
@@ -100,7 +100,7 @@ std::string summary(const Diagnosis& diagnosis) {
 std::string where(const Finding& finding) {
   constexpr std::size_t most_places = 6;
   std::string text;
-  for (const Place& place : finding.places | std::views::take(most_places)) {
+  for (const Place& place : std::span(finding.places).first(std::min(most_places, finding.places.size()))) {
     text += (text.empty() ? "" : ", ") + describe(place);
     if (!place.site.file.empty() && !place.call.empty()) {
       text += fmt::format(" ({}, {})", place.call, counted(place.count, "call"));
