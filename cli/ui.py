@@ -4,6 +4,7 @@ rich is imported late because this module must also work before rich is installe
 """
 
 import io
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +25,9 @@ def console(*, stderr: bool = False) -> "Console":
     """Return a console on which a string is only ever text. For colour, pass `style=` or a `rich.text.Text`."""
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    # rich would break a table's rows at 80 columns in a file or a pipe, where a script expects one line each.
+    piped = not (sys.stderr if stderr else sys.stdout).isatty() and "COLUMNS" not in os.environ
+    return Console(stderr=stderr, width=120 if piped else None, markup=False, emoji=False, highlight=False)
 
 
 def note(message: str) -> None:
