@@ -72,7 +72,7 @@ TEST_F(Races, IncludeTheHostsLibraryCalls) {
   EXPECT_EQ(races_with([&] { sink = std::equal(pinned, pinned + count, copy.begin()); }), 1U);
   FILE* const file = tmpfile();
   EXPECT_EQ(races_with([&] { fwrite(pinned, 1, bytes, file); }), 1U);
-  rewind(file);
+  std::fseek(file, 0, SEEK_SET);
   EXPECT_EQ(races_with([&] { sink = static_cast<int>(fread(pinned, 1, bytes, file)); }), 1U);
   fclose(file);
 }
