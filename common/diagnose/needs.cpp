@@ -34,7 +34,9 @@ class Memory {
   void overwrite(Range range, History history) {
     if (range.end <= range.begin) return;
     const auto begin = cut(range.begin);
-    pieces_.erase(std::next(begin), cut(range.end));
+    // Cut first: it may insert the very piece that follows `begin`, and arguments are evaluated in any order.
+    const auto end = cut(range.end);
+    pieces_.erase(std::next(begin), end);
     begin->second = std::move(history);
   }
 
