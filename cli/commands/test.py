@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -15,7 +16,7 @@ from cli.builder import Builder, cores
 from cli.errors import Status, UsageError
 from cli.files import lock
 from cli.machine import this_machine
-from cli.paths import RECORDS, ROOT
+from cli.paths import ROOT
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,20 +45,33 @@ def run_meson_tests(builder: Builder) -> Counter[str]:
 
 
 def run_python_tests(builder: Builder) -> Counter[str]:
+    """Give each test file a process of its own, as many at once as there are cores."""
     tools = [os.path.dirname(builder.meson), os.path.dirname(builder.ninja)]
     # Last, since a folder such as /usr/bin would otherwise hide the user's own choice of compiler or Python.
     environment = {**os.environ, "PATH": os.pathsep.join([*os.get_exec_path(), *tools])}
-    with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder) / "pytest.xml"
-        options = [
-            "-q",
-            "--continue-on-collection-errors",
-            f"--junit-xml={report}",
-            "-o",
-            f"cache_dir={RECORDS / 'pytest'}",
-        ]
-        done = subprocess.run([sys.executable, "-B", "-m", "pytest", *options], cwd=ROOT, env=environment, check=False)
-        return count_outcomes(report, done.returncode)
+
+    def run_file(file: Path) -> Counter[str]:
+        with tempfile.TemporaryDirectory() as folder:
+            report = Path(folder) / "pytest.xml"
+            options = ["-q", "-p", "no:cacheprovider", f"--junit-xml={report}", f"--basetemp={folder}/tests"]
+            done = subprocess.run(
+                [sys.executable, "-B", "-m", "pytest", *options, file],
+                cwd=ROOT,
+                env=environment,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                check=False,
+            )
+            print(f"\n{file.name}\n{done.stdout}", end="", flush=True)
+            return count_outcomes(report, done.returncode)
+
+    pool = ThreadPoolExecutor(cores())
+    try:
+        return sum(pool.map(run_file, sorted(ROOT.glob("tests/python/test_*.py"))), Counter())
+    finally:
+        pool.shutdown(cancel_futures=True)  # After Ctrl-C, start no more.
 
 
 def run(args: argparse.Namespace) -> int:

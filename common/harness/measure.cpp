@@ -194,7 +194,15 @@ void measure_plan(const Plan& plan, const Pass& pass, ExperimentResult& result) 
     result.rounds = time_rounds(entries, pass.time_limit_s);
     summarise(entries, result);
   }
-  if (pass.traces) trace_variants(entries);
+  if (pass.traces) {
+    // Pages that were never written are all one page of zeros, which a real host copies far faster than data.
+    if (!backend::simulated()) {
+      plan.checks.fill_inputs(pass.seed);
+      plan.checks.poison_outputs();
+      wait_for_device();
+    }
+    trace_variants(entries);
+  }
 }
 
 }  // namespace lab
