@@ -52,8 +52,10 @@ def times(results: Json) -> Iterator[tuple[tuple[str, str], float]]:
 
 
 def simulate(program: Path, recorded: Json, card: str) -> Json:
-    """Run a lesson with the options of its recording. One that is 0 is a flag that was not given."""
+    """Run a lesson with the options and sweeps of its recording. An option that is 0 is a flag that was not given."""
     options = [f"--{name}={value}" for name, value in recorded["options"].items() if value]
+    sweeps = {sweep["option"]: [str(point["value"]) for point in sweep["points"]] for sweep in recorded["sweeps"]}
+    options += [f"--sweep={name}={','.join(values)}" for name, values in sweeps.items()]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("CUDA_")}
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "results.json")

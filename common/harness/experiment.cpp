@@ -39,9 +39,10 @@ double Experiment::time_ms(const Work& work) {
   return median(samples);
 }
 
-int Experiment::calibrate(double ms, const std::function<void(int)>& launch) const {
+int Experiment::calibrate(double ms, const std::function<void(int)>& launch) {
   constexpr int few_rounds = 5;
-  if (!pass_.times && !pass_.traces) return few_rounds;
+  if (pass_.traces) return result_.calibrations.at(calibrations_used_++);
+  if (!pass_.times) return few_rounds;
 
   // Time is not quite proportional to rounds, since an empty launch takes some too. A few corrections settle it.
   constexpr double most_rounds = 1e9;
@@ -53,7 +54,7 @@ int Experiment::calibrate(double ms, const std::function<void(int)>& launch) con
     rounds = next;
     if (settled) break;
   }
-  return static_cast<int>(rounds);
+  return result_.calibrations.emplace_back(static_cast<int>(rounds));
 }
 
 void Experiment::repeats(int count, const std::string& what) {

@@ -97,7 +97,7 @@ class Experiment {
   static double time_ms(const Work& work);
 
   /// Finds the number of rounds at which `launch` takes `ms`. The simulated card checks values with a few rounds.
-  int calibrate(double ms, const std::function<void(int rounds)>& launch) const;
+  int calibrate(double ms, const std::function<void(int rounds)>& launch);
 
   /// Says in a sentence what job is done.
   void summary(const std::string& text) { result_.summary = text; }
@@ -147,6 +147,7 @@ class Experiment {
   Pass pass_;
   ExperimentResult& result_;
   Plan plan_;
+  std::size_t calibrations_used_ = 0;
   std::set<std::string> options_read_;
 };
 

@@ -185,7 +185,8 @@ class Run {
     }
     for (ExperimentResult& result : result_.experiments) {
       show_progress("Tracing " + result.name);
-      ExperimentResult traced{.variants = std::move(result.variants)};  // The lesson would add its facts again.
+      // A result of its own, since the lesson will add its facts again.
+      ExperimentResult traced{.variants = std::move(result.variants), .calibrations = result.calibrations};
       const auto named = std::ranges::find(lesson_.experiments, result.name, &NamedExperiment::name);
       carry_out(*named, result_.options, {.traces = true}, traced);
       result.variants = std::move(traced.variants);

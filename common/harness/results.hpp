@@ -73,6 +73,7 @@ struct ExperimentResult {
   std::vector<Timing> references;
   std::vector<Fact> facts;
   std::vector<VariantResult> variants;
+  std::vector<int> calibrations;  ///< What Experiment::calibrate() found, so that the traced job is the timed one.
 };
 
 /// One experiment at each value of one option.

@@ -31,14 +31,14 @@ void streams_in_turn(const Pipeline& job, int chunks, const std::vector<Stream>&
   }
 }
 
-/// A stream for each engine, and an event to hand each chunk on, so that no upload ever queues behind a download.
+/// Streams for each engine, and an event to hand each chunk on, so that no upload ever queues behind a download.
 /// One event serves every handover, because a wait binds to what the event holds when the wait is issued.
 void stream_per_engine(const Pipeline& job, int chunks, const std::vector<Stream>& streams, cudaEvent_t ready) {
   cudaStream_t up = streams[0];
   cudaStream_t down = streams[1];
   for (int c = 0; c < chunks; ++c) {
-    cudaStream_t compute =
-        streams[2 + c % 2];  // Two, so that a kernel can start while the last one's final blocks run.
+    // Kernels take turns in two streams, so that one can start while the final blocks of the last still run.
+    cudaStream_t compute = streams[2 + c % 2];
     const auto [first, count, bytes] = chunk_of(job.count, c, chunks);
     CUDA_CHECK(cudaMemcpyAsync(job.d_data + first, job.h_in + first, bytes, cudaMemcpyHostToDevice, up));
     CUDA_CHECK(cudaEventRecord(ready, up));
@@ -91,7 +91,7 @@ int main(int argc, char** argv) {
                   streams_option("Streams of the n-streams variant", 4),
                   kernel_option("The kernel's length, in uploads", 1)},
       .experiments = {{"pipeline", pipeline}},
-      .sweeps = {{"pipeline", "chunks", {1, 4, 16, 64, 256, 1024}}, {"pipeline", "kernel", {0.1, 0.5, 1, 2, 4}}},
+      .sweeps = {{"pipeline", "chunks", {1, 4, 16, 64, 512}}, {"pipeline", "kernel", {0.25, 1, 4}}},
   };
   return run(lesson, argc, argv);
 }

@@ -124,6 +124,7 @@ void default_stream(Experiment& experiment) {
 void hidden_barriers(Experiment& experiment) {
   Job job = make_job(experiment);
   prepare(experiment, job);
+  experiment.variant("two-streams", [&] { in_streams(job, job.h_out, job.copier, job.copier, job.worker); });
   experiment.variant("memset", [&] { with_memset(job, false); });
   experiment.variant("memset-async", [&] { with_memset(job, true); });
   experiment.variant("malloc-free", [&] { with_allocation(job, false); });

@@ -73,7 +73,7 @@ Graph capture(const Job& job, void (*issue)(const Job&)) {
 /// One call, however many kernels.
 void replay(const Job& job, const Graph& graph) { CUDA_CHECK(cudaGraphLaunch(graph.get(), job.stream)); }
 
-/// Two kernels that read the same input, and a third that needs both. Under capture the events become the graph's
+/// Two kernels that read the same input, then work that needs both. Under capture the events become the graph's
 /// edges: the first wait draws `side` into the recording, and the second brings it back, as it must be.
 void fork_and_join(const Job& job, cudaStream_t side) {
   CUDA_CHECK(cudaEventRecord(job.forked, job.stream));

@@ -8,6 +8,7 @@ import pytest
 from cli.builder import Builder
 from cli.explain.compiling import Sources, for_real_card, readable
 from cli.machine import find_toolkit
+from cli.paths import ROOT
 
 #: Its fault is on line 15.
 PROGRAM = """#include "cuda_runtime.h"
@@ -114,7 +115,8 @@ def test_arguments_reach_the_program_and_its_clock_is_simulated(explain):
     )
     argument, took_ms = ended.stdout.split()[:2]
     assert argument == "--size=3"
-    assert float(took_ms) == pytest.approx(16 * 2**20 / 55e6, rel=0.15)
+    gbps = json.loads((ROOT / "cards/h200.json").read_text())["upload_gbps"]["value"]
+    assert float(took_ms) == pytest.approx(16 * 2**20 / gbps / 1e6, rel=0.15)
     assert report["ending"] == "finished"
 
 

@@ -17,7 +17,11 @@ CAUSES = {
     (3, "h200"): {"pipeline": {"one-stream": "one-stream"}},
     (4, "h200"): {
         "default-stream": {"all-default": "one-stream", "copy-in-stream": "default-stream", "one-stream": "one-stream"},
-        "hidden-barriers": {"memset": "default-stream", "pageable": "pageable-memory"},
+        "hidden-barriers": {
+            "memset": "default-stream",
+            "malloc-free": "allocation-in-loop",
+            "pageable": "pageable-memory",
+        },
     },
     (5, "h200"): {"pipeline": {"serial": "one-stream"}, "kernel-chains": {"depth-first": "issue-order"}},
     (5, "c1060"): {"pipeline": {"serial": "one-stream", "depth-first": "issue-order"}},
@@ -31,18 +35,23 @@ CAUSES = {
             "handle-hoisted": "round-trip",
             "allocation-hoisted": "round-trip",
             "copies-hoisted": "pageable-memory",
+            "pinned-too": "launch-overhead",
         },
         "non-square": {
             "all-in-helper": "allocation-in-loop",
             "handle-hoisted": "allocation-in-loop",
             "allocation-hoisted": "round-trip",
             "copies-hoisted": "pageable-memory",
+            "pinned-too": "launch-overhead",
         },
     },
-    (7, "h200"): {"latency": {"copy-launch-copy": "blocking-copy", "mapped": "launch-overhead"}},
+    (7, "h200"): {
+        "latency": {"copy-launch-copy": "blocking-copy", "mapped": "launch-overhead"},
+        "throughput": {"relaunch": "launch-overhead"},
+    },
     (8, "h200"): {name: {"device-sync": "needless-sync"} for name in ("missing-wait", "early-read", "early-reuse")},
     (9, "h200"): {
-        "empty-chain": {"back-to-back": "launch-overhead", "sync-after-each": "needless-sync"},
+        "empty-chain": {"back-to-back": "launch-overhead", "sync-after-each": "launch-overhead"},
         "working-chain": {"back-to-back": "launch-overhead", "sync-after-each": "needless-sync"},
         "branches": {"two-streams": "launch-overhead"},
         "cost-of-building": {"back-to-back": "launch-overhead"},

@@ -244,7 +244,8 @@ TEST_F(Running, FreeServesAsADeleterAndStaleHandlesAreRefused) {
 }
 
 TEST_F(Estimates, AnEndlessPipelineDoesNotGrow) {
-  const auto heap_after = [&](int frames) {
+  const auto peak_heap = [&](int frames) {
+    size_t peak = 0;
     for (int frame = 0; frame < frames; ++frame) {
       // The card is never idle: the host waits only for the frame before last.
       const int slot = frame % 2 * 64;
@@ -255,12 +256,13 @@ TEST_F(Estimates, AnEndlessPipelineDoesNotGrow) {
       churn<<<1, 4, 0, stream>>>(reinterpret_cast<unsigned*>(device + slot), 1);
       cudaEventRecord(event, stream);
       cudaMemcpyAsync(pinned + slot, device + slot, 256, cudaMemcpyDeviceToHost, stream);
+      if (frame % 100 == 0) peak = std::max(peak, mallinfo2().uordblks + mallinfo2().hblkhd);
     }
-    return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd);
+    return static_cast<double>(peak);
   };
-  const double early = heap_after(2'000);
-  // Old nodes are dropped in batches, so the heap wobbles, but by less than eight bytes a frame.
-  EXPECT_LT(heap_after(60'000) - early, 400'000);
+  // Old nodes are dropped in batches, whose size depends on what ran before, so only peaks can be compared.
+  const double early = peak_heap(20'000);
+  EXPECT_LT(peak_heap(40'000) - early, 100'000);
 }
 
 }  // namespace
