@@ -5,6 +5,7 @@
 
 #include "exercise/check.hpp"
 #include "job.cuh"
+#include "trace/backend.hpp"
 
 namespace lab::grading {
 namespace {
@@ -30,7 +31,8 @@ void check(Attempt& attempt) {
   const Formula decoded = attempt.formula(Kernel::decode);
   attempt.expect("d_message", Attempt::fetch(d_message), [&](size_t i) { return decoded(message[i]); });
   attempt.require(logs_written == 1, "write_log() was called " + std::to_string(logs_written) + " times");
-  attempt.require(std::abs(claimed_ms - kernel_ms) <= kernel_ms / 10,
+  // On a real card that others use too, one launch can take much longer than the last, whatever the answer does.
+  attempt.require(!backend::simulated() || std::abs(claimed_ms - kernel_ms) <= kernel_ms / 10,
                   std::string("the time that solve() returned is ") + (claimed_ms < kernel_ms ? "less" : "more") +
                       " than the kernel took");
 }

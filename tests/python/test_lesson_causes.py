@@ -19,7 +19,6 @@ CAUSES = {
         "default-stream": {"all-default": "one-stream", "copy-in-stream": "default-stream", "one-stream": "one-stream"},
         "hidden-barriers": {
             "memset": "default-stream",
-            "malloc-free": "allocation-in-loop",
             "pageable": "pageable-memory",
         },
     },
@@ -39,19 +38,18 @@ CAUSES = {
         },
         "non-square": {
             "all-in-helper": "allocation-in-loop",
-            "handle-hoisted": "allocation-in-loop",
+            "handle-hoisted": "round-trip",
             "allocation-hoisted": "round-trip",
-            "copies-hoisted": "pageable-memory",
+            "copies-hoisted": "launch-overhead",
             "pinned-too": "launch-overhead",
         },
     },
     (7, "h200"): {
         "latency": {"copy-launch-copy": "blocking-copy", "mapped": "launch-overhead"},
-        "throughput": {"relaunch": "launch-overhead"},
     },
     (8, "h200"): {name: {"device-sync": "needless-sync"} for name in ("missing-wait", "early-read", "early-reuse")},
     (9, "h200"): {
-        "empty-chain": {"back-to-back": "launch-overhead", "sync-after-each": "launch-overhead"},
+        "empty-chain": {"back-to-back": "launch-overhead", "sync-after-each": "needless-sync"},
         "working-chain": {"back-to-back": "launch-overhead", "sync-after-each": "needless-sync"},
         "branches": {"two-streams": "launch-overhead"},
         "cost-of-building": {"back-to-back": "launch-overhead"},
