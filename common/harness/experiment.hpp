@@ -44,7 +44,7 @@ struct Reference {
 
 /// How to tell whether a variant did the job.
 struct Checks {
-  std::function<void(std::uint64_t seed)> fill_inputs;  ///< Called once.
+  std::function<void(std::uint64_t seed)> fill_inputs;  ///< Called once for each job.
   std::function<void()> poison_outputs;                 ///< Called before each checked run. Also resets any state.
   std::function<Verdict()> check;                       ///< Called after it, once the card is idle.
 };

@@ -38,3 +38,13 @@ def test_the_old_cards_on_lesson_05s_page_are_what_the_simulator_gives(card):
     shown = json.loads((accuracy.RECORDED.parent / f"{card}-simulated/05-breadth-vs-depth.json").read_text())
     now = run_lesson(5, "--experiment", "pipeline", card=card).results
     assert dict(accuracy.times(now)) == pytest.approx(dict(accuracy.times(shown)), rel=1e-3)
+
+
+def test_a_recorded_timeline_is_of_the_job_that_was_timed():
+    """Tracing slows very short operations severalfold, but a run of milliseconds must stay recognisable."""
+    for file in accuracy.RECORDED.glob("*.json"):
+        for experiment in json.loads(file.read_text())["experiments"]:
+            for variant in experiment["variants"]:
+                if variant["median_ms"] > 3 and "timeline_omitted" not in variant:
+                    traced_ms = max(bar["end_ms"] for bar in variant["timeline"])
+                    assert 0.5 < traced_ms / variant["median_ms"] < 2, (file.name, experiment["name"], variant["name"])
