@@ -32,7 +32,8 @@ void note_about(trace::Trace& trace, Test passes, fmt::format_string<std::string
 void judge_untimed(trace::Trace& trace) {
   Judgement judgement = judge(trace);
   trace.races = std::move(judgement.races);
-  trace.races_checked = judgement.unchecked_operations == 0 && trace.host_accesses_known;
+  trace.races_checked = judgement.unchecked_operations == 0 && trace.host_accesses_known && !trace.partly_watched &&
+                        std::ranges::none_of(trace.operations, wrote_unseen);
   note_about(
       trace, [](const trace::Operation& operation) { return !operation.touches_known; },
       "The check leaves out {} whose bytes are unknown, starting with {}.");

@@ -74,6 +74,7 @@ void for_each_field(Visit visit) {
     FIELD(first), FIELD(second), FIELD(fix), FIELD(count);
   } else if constexpr (std::is_same_v<Record, Device>) {
     FIELD(name), FIELD(simulated), FIELD(copy_engines), FIELD(multiprocessors), FIELD(threads_per_multiprocessor);
+    FIELD(compute_major);
   } else if constexpr (std::is_same_v<Record, Environment>) {
     FIELD(launch_blocking), FIELD(max_connections);
   } else {
@@ -81,7 +82,7 @@ void for_each_field(Visit visit) {
     FIELD(races_checked), FIELD(races), FIELD(host_accesses_known), FIELD(host_accesses), FIELD(calls);
     FIELD(operations), FIELD(stacks), FIELD(thread_orders), FIELD(ranges), FIELD(notes), FIELD(page_faults);
     FIELD(is_excerpt), FIELD(clock_reads_known), FIELD(clock_reads), FIELD(elapsed_times), FIELD(failures);
-    FIELD(host_function_calls), FIELD(imported), FIELD(framework), FIELD(untimed);
+    FIELD(host_function_calls), FIELD(imported), FIELD(framework), FIELD(untimed), FIELD(partly_watched);
   }
 }
 #undef FIELD

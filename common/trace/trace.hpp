@@ -249,6 +249,7 @@ struct Device {
   int copy_engines = 0;
   int multiprocessors = 0;
   int threads_per_multiprocessor = 0;
+  int compute_major = 0;  ///< 9 for compute capability 9.0; 0 if it is not known.
 };
 
 /// The environment variables that change how work is scheduled.
@@ -298,6 +299,7 @@ struct Trace {
   std::string framework;  ///< "PyTorch" or "CuPy", if the recorder knows that the program uses it.
   /// Whether it is from `explain --races`. It then has no times, and lists only bytes that really were touched.
   bool untimed = false;
+  bool partly_watched = false;  ///< Whether such a run lacks some of its kernels' bytes or orders. A note says which.
 };
 
 /// The operations that call number `call` issued.

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "race/untimed.hpp"
+
 namespace lab::race {
 namespace {
 
@@ -109,6 +111,21 @@ TEST_F(Judge, CountsWhatItCouldNotCheck) {
   issue(2, Kind::kernel, {}, buffer);
   EXPECT_EQ(races(), 0);
   EXPECT_EQ(judge(run).unchecked_operations, 1);
+}
+
+TEST_F(Judge, ARunThatWasSeenOnlyInPartDoesNotCountAsChecked) {
+  const auto is_checked = [](trace::Trace trace) {
+    judge_untimed(trace);
+    return trace.races_checked;
+  };
+  run.host_accesses_known = true;
+  issue(1, Kind::kernel, buffer, buffer).shape = {.blocks = 8, .threads_per_block = 256};
+  EXPECT_TRUE(is_checked(run));
+  run.partly_watched = true;
+  EXPECT_FALSE(is_checked(run));
+  run.partly_watched = false;
+  run.operations.front().writes = {};
+  EXPECT_FALSE(is_checked(run));
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ class TraceFile : public testing::Test {
 Trace trace_with_every_field() {
   const Site site{"a \"b\"\\é.cu", 7};
   const Range high{0xFFFF'FFFF'0000'0001, 0xFFFF'FFFF'FFFF'FFFF};
-  return {.device = {"K20c", true, 2, 13, 2048},
+  return {.device = {"K20c", true, 2, 13, 2048, 3},
           .environment = {true, 4},
           .streams = {{1, false, -2, 1}, {2, true}},
           .calls = {{Action::launch_graph, "cudaGraphLaunch", site, 1, 3, high, 0.1, 1e9 / 3, 0.5, 2, 1,
@@ -86,7 +86,8 @@ Trace trace_with_every_field() {
           .host_function_calls = {{.name = "cudaFree"}},
           .imported = true,
           .framework = "PyTorch",
-          .untimed = true};
+          .untimed = true,
+          .partly_watched = true};
 }
 
 TEST_F(TraceFile, KeepsEveryField) {
@@ -97,14 +98,14 @@ TEST_F(TraceFile, KeepsEveryField) {
   const auto fields = [](const Trace& trace) {
     const auto& [device, environment, streams, calls, operations, known, accesses, checked, races, ending, message,
                  site, stacks, orders, ranges, notes, faults, excerpt, clocks_known, clocks, elapsed, failures, refused,
-                 imported, framework, untimed] = trace;
+                 imported, framework, untimed, partly] = trace;
     const auto& [read_before, reader, read_stack, read_at, read_count] = clocks.at(0);
     const auto& [asked_before, asker, asked_stack, first_event, second_event, answer] = elapsed.at(0);
     const auto& [failed, reason, failed_kernel, next_call] = failures.at(0);
     const auto& [direction, faulting_stream, launch, moved, stalled, resumed] = faults.at(0);
     const auto& [waiter, before, follows, after_call, from, until] = orders.at(0);
     const auto& [label, ranged_thread, pushed, popped] = ranges.at(0);
-    const auto& [card, simulated, engines, multiprocessors, threads] = device;
+    const auto& [card, simulated, engines, multiprocessors, threads, major] = device;
     const auto& [action, name, line, stream, event, memory, called, returned, recorder, thread, stack, error, loading] =
         calls.at(0);
     const auto& [kind, call, on, kernel, bytes, pageable, shape, estimated, after, touches, reads, writes, start, end,
@@ -125,7 +126,7 @@ TEST_F(TraceFile, KeepsEveryField) {
         std::tie(excerpt, clocks_known, read_before, reader, read_stack, read_at, read_count, race.first.stack),
         std::tie(asked_before, asker, asked_stack, first_event, second_event, answer),
         std::tie(failed, reason, failed_kernel, next_call, refused.at(0).name, imported, framework),
-        std::tie(untimed, atomics, fingerprint, accesses.at(0).stack));
+        std::tie(untimed, partly, major, atomics, fingerprint, accesses.at(0).stack));
   };
   EXPECT_TRUE(fields(read) == fields(written)) << text();
 }

@@ -68,6 +68,7 @@ class RaceRecorder {
     for (trace::Call& call : trace.calls) call.start_us = call.end_us = call.recorder_us = 0;
     trace.elapsed_times.clear();
     trace.host_accesses_known = CpuWatch::is_supported;
+    trace.partly_watched = partly_kept_ > 0 || unseen_kernels_ > 0 || has_unknown_graph_;
     if (partly_kept_ > 0) {
       trace.notes.push_back(
           fmt::format("The kernels of {} made accesses so scattered, or so many, that only some of them were checked.",
