@@ -311,21 +311,33 @@ std::string advice_for(const Edit& edit, const Program& program) {
       edit);
 }
 
-std::string advice_for(const LostOrder& order, const Framework* framework) {
-  if (!order.later) {
-    return fmt::format(
-        "The CPU later uses the buffer of {}. To avoid a race condition, it must wait first: record an event after "
-        "that call, and use {}. ",
-        describe(order.earlier), framework != nullptr ? "event.synchronize()" : "cudaEventSynchronize");
+std::string advice_for(std::span<const LostOrder> orders, const Framework* framework) {
+  std::string for_streams;
+  std::string for_cpu;
+  for (const LostOrder& order : orders) {
+    if (!order.later) {
+      for_cpu += fmt::format("The CPU later uses the buffer of {}. ", describe(order.earlier));
+      continue;
+    }
+    for_streams += fmt::format("{}, {} must still run after {} in another stream, {}. ",
+                               for_streams.empty() ? "To avoid a race condition" : "Also", describe(*order.later),
+                               describe(order.earlier),
+                               order.guessed ? "if the two share any data"
+                               : order.reuse ? "because it overwrites the same buffer"
+                                             : "because it uses the result");
   }
-  return fmt::format(
-      "To avoid a race condition, {} must still run after {} in another stream, {}. Record an event after "
-      "the earlier one, and call {} before the later one. ",
-      describe(*order.later), describe(order.earlier),
-      order.guessed ? "if the two share any data"
-      : order.reuse ? "because it overwrites the same buffer"
-                    : "because it uses the result",
-      framework != nullptr ? "stream.wait_event(event)" : "cudaStreamWaitEvent");
+  if (!for_streams.empty()) {
+    const auto has_later = [](const LostOrder& order) { return order.later.has_value(); };
+    for_streams += fmt::format("Record an event after the earlier one{}, and call {} before the later one. ",
+                               std::ranges::count_if(orders, has_later) > 1 ? " of each pair" : "",
+                               framework != nullptr ? "stream.wait_event(event)" : "cudaStreamWaitEvent");
+  }
+  if (!for_cpu.empty()) {
+    for_cpu +=
+        fmt::format("To avoid a race condition, it must wait first: record an event after that call, and use {}. ",
+                    framework != nullptr ? "event.synchronize()" : "cudaEventSynchronize");
+  }
+  return for_streams + for_cpu;
 }
 
 }  // namespace lab::diagnose

@@ -88,11 +88,13 @@ void add_cautions(std::vector<Gain>& gains, const std::vector<std::set<LostOrder
   auto after = lost.begin();
   for (Gain& gain : gains) {
     for (Remedy& remedy : gain.remedies) {
+      std::vector<LostOrder> own;
       for (const LostOrder& order : *++after) {
         if (lost.front().contains(order) || unnamed.erase(without_luck(order)) == 0) continue;
-        remedy.advice += advice_for(order, framework);
+        own.push_back(order);
         remedy.needs_cpu_wait |= !order.later;
       }
+      remedy.advice += advice_for(own, framework);
     }
   }
 }
