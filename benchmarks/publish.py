@@ -2,8 +2,8 @@
 
 python -m benchmarks.publish [--by LESSON EXPERIMENT VARIANT] FOLDER...
 
-Each folder holds one machine's results of the same lessons. The median is by one variant's speed-up; of two in the
-middle, it is the lower. Its files are copied unchanged. If it has a card.json, that becomes the simulated GPU's.
+Each folder holds one machine's results of the same lessons. The median is by one variant's speed-up. Its files are
+copied unchanged. If it has a card.json, that becomes the simulated GPU's.
 """
 
 import argparse
@@ -40,13 +40,15 @@ def main() -> None:
     parser.add_argument("--by", nargs=3, default=["3", "pipeline", "tuned"])
     parser.add_argument("folders", nargs="+", type=Path)
     args = parser.parse_args()
+    if len(set(args.folders)) < 3 or len(set(args.folders)) % 2 == 0:
+        parser.error("give an odd number of different folders, at least three, so that one of them is the median")
     machines = {folder: speedups_of(folder) for folder in args.folders}
     lesson, experiment, variant = find_lesson(args.by[0]).name, args.by[1], args.by[2]
     wanted = {lesson}.union(*machines.values())
     if incomplete := [folder for folder in machines if machines[folder].keys() != wanted]:
         sys.exit(f"{incomplete[0]} lacks some of {', '.join(sorted(wanted))}; record them with `./lab run --real`")
     ranked = sorted(machines, key=lambda folder: machines[folder][lesson][experiment][variant])
-    median = ranked[(len(ranked) - 1) // 2]
+    median = ranked[len(ranked) // 2]
     if (median / "card.json").is_file():
         shutil.copyfile(median / "card.json", ROOT / "cards" / f"{DEFAULT_CARD}.json")
     for file in results_in(median):
