@@ -12,7 +12,7 @@ def upload_pageable():
 
 def leave_early():
     weights = torch.rand(8192, 8192, device="cuda")
-    for _ in range(20):
+    for _ in range(200):
         weights @ weights
 
 
