@@ -1,5 +1,7 @@
 /// @file
 /// A profile for the card that a real trace was made on. Hosts with the same card differ by 20% and more.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -77,6 +79,17 @@ void adapt_link(model::Card& card, const trace::Trace& trace) {
   card.duplex_gbps = median_or(duplex, duplex_share * std::min(card.upload_gbps, card.download_gbps));
 }
 
+/// The measured profile, with the bus of the GPU's generation. It stands in for what the trace does not show.
+model::Card typical_card(const trace::Device& device) {
+  model::Card card = model::load_card("h200");
+  if (device.compute_major == 0) return card;
+  // Compute capability 9 came with PCIe 5, 8 with PCIe 4, and the earlier ones with PCIe 3. Each doubled the speed.
+  const int version = std::clamp(device.compute_major - 4, 3, 5);
+  card.name = fmt::format("typical PCIe {} GPU", version);
+  for (double* gbps : {&card.upload_gbps, &card.download_gbps, &card.duplex_gbps}) *gbps /= 1 << (5 - version);
+  return card;
+}
+
 model::Card simulated_card(const trace::Device& device) {
   model::Card card = model::card_from_environment();
   if (card.name == device.name) return card;
@@ -92,10 +105,7 @@ model::Card card_for(const trace::Trace& trace, std::optional<model::Card> profi
   const trace::Device& device = trace.device;
   if (device.simulated) return profile ? *std::move(profile) : simulated_card(device);
 
-  // A trace does not say which bus the GPU is on, so until its copies show that, the GPU's size stands in for it.
-  const bool data_centre =
-      device.multiprocessors >= data_centre_multiprocessors && device.threads_per_multiprocessor >= data_centre_threads;
-  model::Card card = profile ? *std::move(profile) : model::load_card(data_centre ? "h200" : "geforce");
+  model::Card card = profile ? *std::move(profile) : typical_card(device);
   if (device.copy_engines > 0) card.copy_engines = device.copy_engines;
   if (device.multiprocessors > 0) card.multiprocessors = device.multiprocessors;
   if (device.threads_per_multiprocessor > 0) card.threads_per_multiprocessor = device.threads_per_multiprocessor;

@@ -87,9 +87,5 @@ inline constexpr double library_us = 500;
 inline constexpr std::uint64_t telling_bytes = std::uint64_t{512} * 1024;
 /// A copy that shares the bus for less than this part of its time has run alone.
 inline constexpr double negligible_share = 0.2;
-/// A GPU is taken to have a bus as fast as an H200's if it has at least so many multiprocessors,
-inline constexpr int data_centre_multiprocessors = 100;
-/// and each has room for so many threads.
-inline constexpr int data_centre_threads = 2048;
 
 }  // namespace lab::diagnose

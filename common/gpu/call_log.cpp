@@ -29,6 +29,7 @@ trace::Device describe_gpu(CUdevice gpu) {
   read(card.copy_engines, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT);
   read(card.multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   read(card.threads_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  read(card.compute_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   return card;
 }
 

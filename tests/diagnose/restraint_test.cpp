@@ -271,6 +271,18 @@ TEST(RealCard, TheLinkIsTheOneThatTheTraceShows) {
   EXPECT_NEAR(card.upload_gbps, model::load_card("k20c").upload_gbps, 0.1);
 }
 
+TEST(RealCard, WithoutCopiesTheLinkIsThatOfTheGeneration) {
+  const auto gbps = [](int major) { return card_for({.device = {.compute_major = major}}).upload_gbps; };
+  EXPECT_NEAR(gbps(6), 13, 2);
+  EXPECT_NEAR(gbps(7), 13, 2);
+  EXPECT_NEAR(gbps(8), 26, 3);
+  EXPECT_NEAR(gbps(9), 53, 5);
+  EXPECT_EQ(gbps(12), gbps(9));
+  EXPECT_EQ(gbps(0), gbps(9));
+  const model::Card own = model::load_card("k20c");
+  EXPECT_EQ(card_for({.device = {.compute_major = 9}}, own).upload_gbps, own.upload_gbps);
+}
+
 TEST(Faults, ARaceComesFirstAndNamesBothLines) {
   Script script;
   for (int c = 0; c < 8; ++c) script.job(c, 150, 1);

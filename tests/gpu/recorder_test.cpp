@@ -74,6 +74,7 @@ void expect_pipeline(const Trace& trace) {
   ASSERT_EQ(kinds_of(trace), (std::vector{Kind::upload, Kind::kernel, Kind::kernel, Kind::kernel, Kind::download}));
   EXPECT_FALSE(trace.device.name.empty() || trace.device.simulated);
   EXPECT_GT(trace.device.multiprocessors, 0);
+  EXPECT_GE(trace.device.compute_major, 5);
   ASSERT_EQ(trace.streams.size(), 2U);
   EXPECT_TRUE(trace.streams[0].blocking);
   EXPECT_FALSE(trace.streams[1].blocking);

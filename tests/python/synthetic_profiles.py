@@ -103,7 +103,7 @@ def as_pytorch(run, *, waits=True, stacks=True):
         else:
             args = {**work["place"], "bytes": work["bytes"]}
             events.append(event("gpu_memcpy", f"Memcpy {work['direction']} ({work['memory']})", work, args, 0))
-    gpu = {"name": "Synthetic GPU", "numSms": 132, "maxThreadsPerMultiprocessor": 2048}
+    gpu = {"name": "Synthetic GPU", "numSms": 132, "maxThreadsPerMultiprocessor": 2048, "computeMajor": 9}
     return {"schemaVersion": 1, "deviceProperties": [{"id": 0, **gpu}, {"id": 1, **gpu}], "traceEvents": events}
 
 
@@ -143,7 +143,7 @@ def save_nsight(path, *runs, leave_out=()):
             else:
                 kinds = {"copyKind": COPY_KINDS[work["direction"]], "srcKind": MEMORY_KINDS[work["memory"]]}
                 add("CUPTI_ACTIVITY_KIND_MEMCPY", work, **own, **kinds, bytes=work["bytes"], globalPid=process)
-    sizes = {"smCount": 132, "maxWarpsPerSm": 64, "threadsPerWarp": 32}
+    sizes = {"smCount": 132, "maxWarpsPerSm": 64, "threadsPerWarp": 32, "computeMajor": 9}
     tables["TARGET_INFO_GPU"] = [{"id": gpu, "name": "Synthetic GPU", **sizes} for gpu in (0, 1)]
     tables["StringIds"] = [{"id": number, "value": value} for value, number in strings.items()]
     with closing(sqlite3.connect(path)) as database, database:

@@ -149,7 +149,8 @@ def _profile_of(tables: _Tables) -> Profile:
     for row in tables.rows("TARGET_INFO_GPU"):
         threads = (row.get("maxWarpsPerSm") or 0) * (row.get("threadsPerWarp") or 0)
         number = row["id"] if row.get("cuDevice") is None else row["cuDevice"]
-        profile.gpus[number] = Gpu(str(row.get("name") or ""), int(row.get("smCount") or 0), threads)
+        multiprocessors, major = (int(row.get(key) or 0) for key in ("smCount", "computeMajor"))
+        profile.gpus[number] = Gpu(str(row.get("name") or ""), multiprocessors, threads, major)
     return profile
 
 

@@ -69,6 +69,7 @@ class Gpu(NamedTuple):
     name: str = ""
     multiprocessors: int = 0
     threads_per_multiprocessor: int = 0
+    compute_major: int = 0
 
 
 class StreamKind(NamedTuple):

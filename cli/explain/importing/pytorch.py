@@ -93,7 +93,7 @@ def _add_stacks(profile: Profile, functions: list[tuple[Range, Stack]]) -> None:
 def read(document: dict[str, Any]) -> Profile:
     profile = Profile("PyTorch's profiler", TO_RECORD_WAITS, framework="PyTorch")
     for gpu in document.get("deviceProperties") or []:
-        sizes = (int(gpu.get(key, 0)) for key in ("numSms", "maxThreadsPerMultiprocessor"))
+        sizes = (int(gpu.get(key, 0)) for key in ("numSms", "maxThreadsPerMultiprocessor", "computeMajor"))
         profile.gpus[gpu["id"]] = Gpu(str(gpu.get("name", "")), *sizes)
 
     events = list(filter(None, document["traceEvents"]))
