@@ -94,6 +94,21 @@ void branches() {
   for (cudaStream_t stream : {one, two}) cudaGraphLaunch(executable, stream);  // branches
 }
 
+void graph_copies() {
+  float* const half = device + count / 2;
+  cudaStreamBeginCapture(one, cudaStreamCaptureModeGlobal);
+  cudaMemcpyAsync(device, pinned, 1024, cudaMemcpyHostToDevice, one);
+  cudaMemcpyAsync(device + 256, device, 1024, cudaMemcpyDeviceToDevice, one);
+  cudaMemcpy2DAsync(half, 1024, device, 512, 512, 4, cudaMemcpyDeviceToDevice, one);
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  cudaStreamEndCapture(one, &graph);
+  cudaGraphInstantiate(&executable, graph);
+  cudaGraphDestroy(graph);
+  cudaGraphLaunch(executable, one);                           // graph_copies
+  fill<<<1, 128, 0, two>>>(half + (fixed ? 384 : 383), 128);  // graph_copies
+}
+
 void refill() {
   cudaMemcpyAsync(device, pinned, bytes, cudaMemcpyHostToDevice, one);  // refill
   if (fixed) cudaStreamSynchronize(one);
@@ -152,7 +167,7 @@ int main(int argc, char** argv) {
       {"neighbours", neighbours}, {"interleaved", interleaved}, {"atomics", atomics}, {"columns", columns},
       {"library", library}, {"branches", branches}, {"refill", refill}, {"small_results", small_results},
       {"mapped", mapped}, {"host_function", host_function}, {"threads", threads}, {"pool", pool},
-      {"resident", resident}};
+      {"graph_copies", graph_copies}, {"resident", resident}};
   // clang-format on
   const auto scenario = scenarios.find(argc > 1 ? argv[1] : "");
   if (scenario == scenarios.end()) return 2;

@@ -32,6 +32,8 @@ def test_a_slow_loop_gets_its_cause_its_line_of_python_and_its_twins_time(explai
     assert (finding["cause"], finding["file"]) == (row["cause"], f"./tests/workloads/{row['workload']}.py")
     assert str(finding["line"]) in row["lines"].split(",")
     assert row["says"] in finding["fix"]
+    sentences = finding["fix"].split(". ")
+    assert len(set(sentences)) == len(sentences)
     _, twin = explain(trace_of(row["workload"], row["twin"]))
     assert row["cause"] not in [finding["cause"] for finding in twin["findings"]]
     assert report["predicted_ms"] == pytest.approx(twin["span_ms"], rel=LARGER_ERRORS.get(row["workload"], 0.2))
@@ -47,7 +49,7 @@ def test_pytorchs_own_profiler_shows_the_same_fault(explain):
 def test_a_race_has_both_its_lines_and_its_twin_has_none(explain, row):
     ended, twin = explain(trace_of(row["workload"], row["twin"], races=True))
     assert (ended.returncode, twin["findings"], twin["span_ms"]) == (0, [], None)
-    assert twin["races_checked"] == (row["workload"] != "token_by_token")
+    assert twin["races_checked"] == (row["workload"] != "resnet_step")
     if row["slow"] != "-":
         ended, report = explain(trace_of(row["workload"], row["slow"], races=True))
         (finding,) = report["findings"]
@@ -57,12 +59,11 @@ def test_a_race_has_both_its_lines_and_its_twin_has_none(explain, row):
         assert " ms" not in ended.stdout
 
 
-@pytest.mark.parametrize(
-    ("workload", "words"),
-    [("token_by_token", "leaves out 101 GPU operations"), ("resnet_step", "Tensor Memory Accelerator")],
-)
-def test_a_race_check_says_what_it_could_not_see(explain, workload, words):
-    assert any(words in note for note in explain(trace_of(workload, "fixed", races=True))[1]["notes"])
+@pytest.mark.parametrize("words", ["only some of them were checked", "Tensor Memory Accelerator"])
+def test_a_race_check_says_what_it_could_not_see(explain, words):
+    ended, report = explain(trace_of("resnet_step", "fixed", races=True))
+    assert any(words in note for note in report["notes"])
+    assert "The part that was checked has no race." in ended.stdout
 
 
 def test_races_cannot_be_checked_in_a_finished_trace(lab):

@@ -25,9 +25,9 @@ void Launch::add_node(const Sanitizer_GraphNodeLaunchData& node) {
   if (node.nodeType > CU_GRAPH_NODE_TYPE_MEMSET) return;
   nodes_.push_back(node.node);
   if (node.nodeType == CU_GRAPH_NODE_TYPE_KERNEL) return;
-  // The driver leaves a node's memcpyData empty.
+  // The driver fills in memcpyData only for a copy within the GPU. It announces any other copy next.
   transfers_[operations_.size()] =
-      node.nodeType == CU_GRAPH_NODE_TYPE_MEMSET ? arguments_of(node.memsetData) : Arguments{};
+      node.nodeType == CU_GRAPH_NODE_TYPE_MEMSET ? arguments_of(node.memsetData) : arguments_of(node.memcpyData);
   operations_.emplace_back();
 }
 
