@@ -55,7 +55,8 @@ def _headline(root: Path, recorded: Recording, readme: str) -> str:
     headline = f"**{format_speedup(best.speedup)}**: {before} → {after}"
     seen = speedups_on_machines(root, recorded.path.parent.name, recorded.results.lesson, experiment.name, best.name)
     if len(seen) > 1:
-        headline += f" ({format_speedup(min(seen))} to {format_speedup(max(seen))} on {len(seen)} machines)"
+        span = " to ".join(dict.fromkeys(map(format_speedup, (min(seen), max(seen)))))
+        headline += f" ({span} on {len(seen)} machines)"
     return headline
 
 

@@ -58,10 +58,14 @@ def test_the_old_cards_on_lesson_05s_page_are_what_the_simulator_gives(card):
 
 
 def test_a_recorded_timeline_is_of_the_job_that_was_timed():
-    """Tracing slows very short operations severalfold, but a run of milliseconds must stay recognisable."""
+    """Tracing slows very short operations severalfold, but a run of milliseconds must stay recognisable.
+
+    Where only an urgent job is timed, the first reference is the bulk work that fills the timeline.
+    """
     for file in accuracy.RECORDED.glob("*.json"):
         for experiment in json.loads(file.read_text())["experiments"]:
             for variant in experiment["variants"]:
-                if variant["median_ms"] > 3 and not {"timeline_omitted", "timed_part"} & variant.keys():
+                whole = experiment["references"][0] if "timed_part" in variant else variant
+                if whole["median_ms"] > 3 and "timeline_omitted" not in variant:
                     traced_ms = max(bar["end_ms"] for bar in variant["timeline"])
-                    assert 0.5 < traced_ms / variant["median_ms"] < 2, (file.name, experiment["name"], variant["name"])
+                    assert 0.5 < traced_ms / whole["median_ms"] < 2, (file.name, experiment["name"], variant["name"])

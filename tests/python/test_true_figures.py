@@ -1,6 +1,7 @@
 """No variant beats the best possible time, and no "why" contradicts its table: simulated or recorded."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from lesson_runs import run_lesson
@@ -10,6 +11,10 @@ from cli.lessons import all_lessons
 from cli.paths import ROOT
 
 RECORDINGS = sorted(ROOT.glob("docs/results/*/[0-9]*.json"))
+
+
+def machines_with(lesson):
+    return [each for each in json.loads((ROOT / "docs/results/h200-machines.json").read_text()) if lesson in each]
 
 
 def assert_true(results):
@@ -59,13 +64,26 @@ def test_a_real_gpu_calls_a_wait_needless_only_where_the_simulator_does(file):
     assert needless(json.loads(file.read_text())) <= needless(run_lesson(int(file.name[:2]), card="h200").results)
 
 
-def test_the_published_run_is_the_median_machine_and_the_readme_gives_the_range():
-    listed = json.loads((ROOT / "docs/results/h200-machines.json").read_text())
-    machines = [machine for machine in listed if "03-one-vs-two-streams" in machine]
-    tuned = sorted(machine["03-one-vs-two-streams"]["pipeline"]["tuned"] for machine in machines)
-    median = next(each for each in machines if each["03-one-vs-two-streams"]["pipeline"]["tuned"] == tuned[1])
-    assert len(machines) == 3
-    assert speedups_of(ROOT / "docs/results/h200") in [median | later for later in listed if later not in machines]
+@pytest.mark.parametrize(
+    ("lesson", "experiment", "variant"),
+    [("03-one-vs-two-streams", "pipeline", "tuned"), ("12-feeding-the-gpu", "threads", "stream-per-thread")],
+)
+def test_the_published_run_is_that_of_the_median_machine(lesson, experiment, variant):
+    _, median, _ = sorted(machines_with(lesson), key=lambda machine: machine[lesson][experiment][variant])
+    assert median.items() <= speedups_of(ROOT / "docs/results/h200").items()
+
+
+def test_the_readme_gives_the_range_over_the_machines():
+    lesson = "03-one-vs-two-streams"
+    tuned = [machine[lesson]["pipeline"]["tuned"] for machine in machines_with(lesson)]
     readme = (ROOT / "README.md").read_text()
-    assert f"({tuned[0]:.2f}× to {tuned[2]:.2f}× on 3 machines)" in readme
-    assert readme.count("on 3 machines)") == len(median)
+    assert f"({min(tuned):.2f}× to {max(tuned):.2f}× on 3 machines)" in readme
+    assert readme.count("on 3 machines)") == len(speedups_of(ROOT / "docs/results/h200"))
+
+
+def test_lesson_13s_fixes_gain_what_was_predicted():
+    steps = json.loads((ROOT / "docs/results/h200/13-reading-a-profile.json").read_text())["experiments"][0]["variants"]
+    assert len(steps) == 4
+    for before, after in pairwise(steps):
+        predicted_ms = before["expected_ms"] - after["expected_ms"]
+        assert before["median_ms"] - after["median_ms"] == pytest.approx(predicted_ms, rel=0.15), after["name"]
