@@ -206,7 +206,7 @@ std::vector<Step> steps_of(const trace::Trace& trace, std::span<const model::Dem
               .host_us = std::exchange(host_us, 0)};
     step.demands = demands.subspan(step.operations.data() - trace.operations.data(), step.operations.size());
     // A query that succeeds at once has waited for nothing, and would not wait in a faster program either.
-    if (step.is_sync() && !polling && call.name.ends_with("Query")) step.action = Action::other;
+    if (step.is_sync() && !polling && is_query(call)) step.action = Action::other;
     if (step.works() && step.action > Action::launch_graph) step.action = Action::enqueue;
     steps.push_back(std::move(step));
   }

@@ -196,7 +196,8 @@ std::string format_text(const Report& report, const trace::Style& style) {
   }
   if (std::ranges::none_of(diagnosis.findings, is_race) && !report.trace.operations.empty()) {
     if (report.races_checked || report.trace.untimed) {
-      out += plain(report.races_checked ? "The race check found no race." : "The part that was checked has no race.");
+      out += plain(report.races_checked ? "The race check found no race."
+                                        : "The race check found no certain race, but it could not check everything.");
     }
   }
   for (const std::string& note : diagnosis.notes) {

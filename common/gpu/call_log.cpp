@@ -33,6 +33,14 @@ trace::Device describe_gpu(CUdevice gpu) {
   return card;
 }
 
+Arguments arguments_of(const Function& function, const void* parameters) {
+  Arguments arguments = function.decode(parameters);
+  if (arguments.stream && *arguments.stream == nullptr) {
+    arguments.stream = function.per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+  }
+  return arguments;
+}
+
 /// Errors after which the context is dead, because a kernel went wrong.
 bool is_kernel_fault(CUresult result) {
   return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
@@ -113,10 +121,7 @@ void CallLog::note_driver_call(const Function& function, const void* parameters,
   trace::Call& call = recorded.call;
   if (is_kernel_fault(result)) fault_ = result;
   if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) return;
-  Arguments& arguments = open.arguments = function.decode(parameters);
-  if (arguments.stream && *arguments.stream == nullptr) {
-    arguments.stream = function.per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-  }
+  const Arguments& arguments = open.arguments = arguments_of(function, parameters);
   if (arguments.stream && is_capturing(*arguments.stream)) return;
 
   const std::scoped_lock lock(mutex_);
@@ -218,6 +223,11 @@ trace::StreamId CallLog::add_stream(CUstream stream) {
                                      .priority = priority,
                                      .device = current_gpu()});
   return seen_.recording.streams.back().id;
+}
+
+trace::StreamId CallLog::stream_of(const Function& function, const void* parameters) {
+  const std::scoped_lock lock(mutex_);
+  return stream_id(arguments_of(function, parameters).stream.value_or(CU_STREAM_LEGACY));
 }
 
 trace::StreamId CallLog::stream_id(CUstream stream) {

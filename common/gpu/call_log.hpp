@@ -48,6 +48,8 @@ class CallLog {
   /// The user's frames in this thread's stack. It is slow.
   trace::Frames current_frames();
 
+  /// The stream of a driver call that has one, from its arguments.
+  trace::StreamId stream_of(const Function& function, const void* parameters);
   /// A stream that a call has used, other than the legacy default one.
   [[nodiscard]] trace::Stream stream(trace::StreamId id) const;
 

@@ -78,7 +78,7 @@ void run(RaceCheck& check, const model::Node& node, const trace::Call& call, con
 
 }  // namespace
 
-Judgement judge(const trace::Trace& trace) {
+Judgement judge(const trace::Trace& trace, const Waits& waits) {
   const Squeezer squeezed(trace);
   RaceLog log;
   RaceCheck check([&](const Touch& a, const Touch& b) { log.add(a, b); });
@@ -99,12 +99,15 @@ Judgement judge(const trace::Trace& trace) {
     if (index == trace.calls.size()) break;
 
     const trace::Call& call = trace.calls[index];
+    if (waits.left_out && waits.left_out(call)) continue;
     if (gives_memory(call.action) && call.name != "cudaHostRegister") check.forget(squeezed(call.memory));
     const std::span<const trace::Operation> operations = operations_of(trace, index);
     const model::Promise promise = ordering.add(call, operations);
     for (const model::Node& node : promise.nodes) run(check, node, call, squeezed);
     for (const model::NodeId node : promise.host_follows) check.host_follows(node);
     for (const trace::Operation& operation : operations) {
+      if (waits.host_functions && operation.kind == trace::Kind::host_function)
+        check.host_follows(promise.nodes.back().id);
       if (cpu_reads_source(call, operation)) check.check_call(call, squeezed(operation.reads), Mode::read);
     }
     check.drop_unreachable_nodes();

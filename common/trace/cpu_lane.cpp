@@ -17,10 +17,6 @@ constexpr double least_wait_us = 20;
 /// Any call that takes this long blocks the CPU: a launch into a full queue, say, or one that loads its kernel.
 constexpr double slow_call_us = 100;
 
-bool is_query(const Call& call) {
-  return call.action == Action::query || (is_sync(call.action) && call.name.ends_with("Query"));
-}
-
 /// What one thread did, in order.
 struct Doings {
   std::vector<const Call*> calls;

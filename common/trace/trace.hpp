@@ -302,6 +302,11 @@ struct Trace {
   bool partly_watched = false;  ///< Whether such a run lacks some of its kernels' bytes or orders. A note says which.
 };
 
+/// Whether it only asks if some work has finished, whatever the answer was.
+inline bool is_query(const Call& call) {
+  return call.action == Action::query || (is_sync(call.action) && call.name.ends_with("Query"));
+}
+
 /// The operations that call number `call` issued.
 std::span<const Operation> operations_of(const Trace& trace, std::size_t call);
 

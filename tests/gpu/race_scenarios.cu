@@ -3,8 +3,10 @@
 /// with its name in a comment. With `fixed`, the same scenario has no race.
 #include <cublas_v2.h>
 
+#include <chrono>
 #include <cstdio>
 #include <map>
+#include <semaphore>
 #include <string>
 #include <thread>
 
@@ -152,6 +154,18 @@ void pool() {
   cudaFreeAsync(scratch, fixed ? two : one);  // pool
 }
 
+/// It has no race. A host function saves a result, and then tells the main thread.
+void handed_on() {
+  static std::binary_semaphore done(0);
+  cudaMemcpyAsync(pinned, device, bytes, cudaMemcpyDeviceToHost, one);
+  const auto save = [](void*) {
+    std::printf("Saved %zu values.\n", std::fwrite(pinned, sizeof(float), count, std::tmpfile()));
+    done.release();
+  };
+  cudaLaunchHostFunc(one, save, nullptr);
+  if (done.try_acquire_for(std::chrono::seconds(10))) std::printf("%g\n", pinned[7]);
+}
+
 /// It has no race, and is refused.
 void resident() {
   pinned[0] = 0;
@@ -167,7 +181,7 @@ int main(int argc, char** argv) {
       {"neighbours", neighbours}, {"interleaved", interleaved}, {"atomics", atomics}, {"columns", columns},
       {"library", library}, {"branches", branches}, {"refill", refill}, {"small_results", small_results},
       {"mapped", mapped}, {"host_function", host_function}, {"threads", threads}, {"pool", pool},
-      {"graph_copies", graph_copies}, {"resident", resident}};
+      {"graph_copies", graph_copies}, {"handed_on", handed_on}, {"resident", resident}};
   // clang-format on
   const auto scenario = scenarios.find(argc > 1 ? argv[1] : "");
   if (scenario == scenarios.end()) return 2;

@@ -127,6 +127,18 @@ TEST_F(Watch, IgnoresTheDriverAndEndsWithItsWork) {
   EXPECT_EQ(seen.size(), 1U);
 }
 
+TEST_F(Watch, OpensOneStreamsBytesForTheTimeOfACall) {
+  watch.watch({base, base + size / 2}, true, 1, 1);
+  watch.watch({base + size / 2, base + size}, true, 2, 2);
+  watch.open(1);
+  EXPECT_EQ(getentropy(memory, 16), 0);
+  bytes[size - 1] = 1;
+  EXPECT_EQ(seen.size(), 1U);
+  watch.leave_call();
+  bytes[0] = 1;
+  EXPECT_EQ(seen.size(), 2U);
+}
+
 TEST_F(Watch, LeavesARealCrashAlone) {
   watch.watch({base, base + size}, true, 1, 1);
   auto* const other = static_cast<volatile char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));

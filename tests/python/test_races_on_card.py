@@ -37,6 +37,13 @@ def test_a_race_is_found_at_its_lines_and_its_twin_draws_no_alarm(explain, scena
     assert (ended.returncode, twin["findings"], twin["races_checked"]) == (0, [], True)
 
 
+def test_a_host_function_may_save_a_result_and_wake_a_thread(explain, scenarios):
+    ended, report = explain("--races", scenarios, "handed_on")
+    assert (ended.returncode, report["findings"]) == (0, [])
+    assert "Saved 65536 values." in ended.stdout + ended.stderr
+    assert report["notes"][0].startswith("A possible race: download")
+
+
 def test_a_kernel_that_waits_for_the_cpu_is_refused_by_name(explain, scenarios):
     ended, report = explain("--races", scenarios, "resident")
     assert (ended.returncode, report["races_checked"]) == (3, False)

@@ -63,7 +63,7 @@ def test_a_race_has_both_its_lines_and_its_twin_has_none(explain, row):
 def test_a_race_check_says_what_it_could_not_see(explain, words):
     ended, report = explain(trace_of("resnet_step", "fixed", races=True))
     assert any(words in note for note in report["notes"])
-    assert "The part that was checked has no race." in ended.stdout
+    assert "it could not check everything" in ended.stdout
 
 
 def test_races_cannot_be_checked_in_a_finished_trace(lab):

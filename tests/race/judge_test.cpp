@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "race/untimed.hpp"
 
 namespace lab::race {
@@ -126,6 +128,43 @@ TEST_F(Judge, ARunThatWasSeenOnlyInPartDoesNotCountAsChecked) {
   run.partly_watched = false;
   run.operations.front().writes = {};
   EXPECT_FALSE(is_checked(run));
+}
+
+TEST_F(Judge, AReadAfterAHostFunctionIsOnlyAPossibleRace) {
+  run.host_accesses_known = true;
+  issue(1, Kind::download, {}, buffer);
+  issue(1, Kind::host_function, {}, {});
+  issue(2, Kind::download, {}, {1, 9});
+  cpu_touches(buffer, false);
+  cpu_touches({1, 9}, false);
+  EXPECT_EQ(races(), 2);
+  judge_untimed(run);
+  ASSERT_EQ(run.races.size(), 1);
+  EXPECT_EQ(run.races[0].first.site.line, 3);
+  EXPECT_TRUE(run.notes.at(0).starts_with("A possible race: download in stream 1"));
+  EXPECT_FALSE(run.races_checked);
+}
+
+TEST_F(Judge, AFrameworksQueryExcusesReuseButNotAMissingWaitForAnUpload) {
+  const auto certain_and_possible = [&](const char* framework) {
+    trace::Trace trace = run;
+    trace.framework = framework;
+    judge_untimed(trace);
+    const auto is_possible = [](const std::string& note) { return note.starts_with("A possible race"); };
+    return std::pair<int, int>(trace.races.size(), std::ranges::count_if(trace.notes, is_possible));
+  };
+  issue(1, Kind::upload, {1, 9}, buffer);
+  call(Action::record_event, 1, 1);
+  call(Action::sync_event, 0, 1);
+  run.calls.back().name = "cudaEventQuery";
+  cpu_touches({1, 9}, true);
+  EXPECT_EQ(certain_and_possible("PyTorch"), std::pair(0, 0));
+  issue(2, Kind::kernel, buffer, {});
+  EXPECT_EQ(certain_and_possible("PyTorch"), std::pair(0, 1));
+  call(Action::pin, 0, 0, {20, 30});
+  run.calls.back().site = run.calls.at(2).site;
+  EXPECT_EQ(certain_and_possible("PyTorch"), std::pair(1, 0));
+  EXPECT_EQ(certain_and_possible(""), std::pair(0, 0));
 }
 
 }  // namespace

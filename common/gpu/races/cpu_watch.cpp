@@ -147,6 +147,15 @@ void CpuWatch::protect(Range pages) const {
   }
 }
 
+void CpuWatch::open(trace::StreamId stream) {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [key, watch] : watches_) {
+    if (std::get<3>(key) != stream) continue;
+    watch.open = true;
+    protect(opened_.emplace_back(watch.pages));
+  }
+}
+
 void CpuWatch::enter_call() { is_in_call = true; }
 
 void CpuWatch::leave_call() {

@@ -42,6 +42,10 @@ class CpuWatch {
   /// Ends the watches of all work that `is_over`.
   void release(const std::function<bool(std::uint64_t work)>& is_over);
 
+  /// Opens the watches of one stream's work until leave_call(), so that a host function behind that work can hand those
+  /// bytes to a system call.
+  void open(trace::StreamId stream);
+
   /// This thread enters a CUDA call. Its accesses are now the driver's, and are not reported.
   static void enter_call();
   /// It leaves the call. Each watch reports one access, and is then open until this is called.

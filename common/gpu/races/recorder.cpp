@@ -104,7 +104,7 @@ class RaceRecorder {
       const auto& call = *static_cast<const Sanitizer_CallbackData*>(data);
       const Function& function = function_of(domain, id, call.functionName);
       if (!function.name.empty()) {
-        call.callbackSite == SANITIZER_API_ENTER ? recorder.enter(function) : recorder.leave(function, call);
+        call.callbackSite == SANITIZER_API_ENTER ? recorder.enter(function, call) : recorder.leave(function, call);
       }
     }
     is_inside = false;
@@ -158,15 +158,16 @@ class RaceRecorder {
     }
   }
 
-  void enter(const Function& function) {
+  void enter(const Function& function, const Sanitizer_CallbackData& data) {
     if (CallLog::open_call().depth == 0) {
       turn_.lock();
       launch_ = {};
       CpuWatch::enter_call();
     }
     log_.enter(function);
-    if (function.action == Action::launch_graph || function.name == "cuLaunchHostFunc" ||
-        function.name == "cuStreamAddCallback") {
+    const bool is_host_function = function.name == "cuLaunchHostFunc" || function.name == "cuStreamAddCallback";
+    if (is_host_function) cpu_.open(log_.stream_of(function, data.functionParams));
+    if (is_host_function || function.action == Action::launch_graph) {
       const std::scoped_lock lock(host_function_mutex_);
       host_function_.emplace();
     }
