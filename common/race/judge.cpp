@@ -105,9 +105,11 @@ Judgement judge(const trace::Trace& trace, const Waits& waits) {
     const model::Promise promise = ordering.add(call, operations);
     for (const model::Node& node : promise.nodes) run(check, node, call, squeezed);
     for (const model::NodeId node : promise.host_follows) check.host_follows(node);
+    for (const model::Node& node : promise.nodes) {
+      const bool is_host_function = node.operation != nullptr && node.operation->kind == trace::Kind::host_function;
+      if (waits.host_functions && is_host_function) check.host_follows(node.id);
+    }
     for (const trace::Operation& operation : operations) {
-      if (waits.host_functions && operation.kind == trace::Kind::host_function)
-        check.host_follows(promise.nodes.back().id);
       if (cpu_reads_source(call, operation)) check.check_call(call, squeezed(operation.reads), Mode::read);
     }
     check.drop_unreachable_nodes();

@@ -145,6 +145,13 @@ TEST_F(Judge, AReadAfterAHostFunctionIsOnlyAPossibleRace) {
   EXPECT_FALSE(run.races_checked);
 }
 
+TEST_F(Judge, AHostFunctionThatADamagedTraceGivesToTheWrongCallOrdersNothing) {
+  issue(1, Kind::kernel, {}, buffer);
+  issue(1, Kind::host_function, {}, {}, Action::allocate);
+  issue(2, Kind::download, buffer, {});
+  EXPECT_EQ(judge(run, {.host_functions = true}).races.size(), 1);
+}
+
 TEST_F(Judge, AFrameworksQueryExcusesReuseButNotAMissingWaitForAnUpload) {
   const auto certain_and_possible = [&](const char* framework) {
     trace::Trace trace = run;
