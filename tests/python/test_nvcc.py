@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -122,6 +123,7 @@ def test_a_makefiles_compilers_are_never_run_to_build_the_simulator(lab, tmp_pat
     assert "to build the simulator itself" in lab("nvcc", "-E", "mine.cu", env={"OVERLAP_LAB_BUILDING": "1"}).stderr
 
 
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_a_courses_makefile_builds_a_program_that_explain_takes(tmp_path, explain, lab):
     write(tmp_path, HOMEWORK)
     stamp = (SIM_BUILD / "configured.json").read_text()
