@@ -107,8 +107,10 @@ def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespa
         parser.error("-I and -D each need a value")
     if args.sources and rest[:1] == ["--"]:
         rest.pop(0)
-    elif args.sources and rest and rest[0].partition("=")[0] in ("--sim", "--real", "--json", "--html", "--races"):
-        ui.note(f"{rest[0]} comes after your program, so it is passed to your program. Put explain's options first.")
+    elif args.sources:
+        own = {name for name in parser._option_string_actions if name.startswith("--")} - {"--help"}
+        if late := next((word for word in rest if word.partition("=")[0] in own), None):
+            ui.note(f"{late} comes after your program, so it is passed to your program. Put explain's options first.")
     args.words = rest
     return args
 

@@ -1,12 +1,15 @@
 """`./lab explain` on programs as people write them, and on programs that go wrong."""
 
+import argparse
 import codecs
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from cli.builder import Builder
+from cli.commands.explain import configure, parse
 from cli.explain.compiling import Sources, for_real_card, readable
 from cli.machine import find_toolkit
 from cli.paths import ROOT
@@ -122,6 +125,22 @@ def test_arguments_reach_the_program_and_its_clock_is_simulated(explain):
     gbps = json.loads((ROOT / "cards/h200.json").read_text())["upload_gbps"]["value"]
     assert float(took_ms) == pytest.approx(16 * 2**20 / gbps / 1e6, rel=0.15)
     assert report["ending"] == "finished"
+
+
+@pytest.mark.parametrize(
+    ("after", "noted"),
+    [
+        (["--save-trace", "t.json"], ["--save-trace"]),
+        (["1000", "--time-limit=5"], ["--time-limit=5"]),
+        (["--size=3", "--help"], []),
+        (["--", "--json"], []),
+    ],
+)
+def test_explains_own_option_after_the_source_gets_a_note(after, noted, capsys):
+    parser = argparse.ArgumentParser()
+    configure(parser)
+    assert parse(parser, ["mine.cu", *after]).words == [word for word in after if word != "--"]
+    assert re.findall(r"(\S+) comes after your program", capsys.readouterr().err) == noted
 
 
 def test_a_removed_call_names_its_replacement(explain):
