@@ -313,10 +313,10 @@ std::string advice_for(const Edit& edit, const Program& program) {
 
 std::string advice_for(std::span<const LostOrder> orders, const Framework* framework) {
   std::string for_streams;
-  std::string for_cpu;
+  std::vector<std::string> used_by_cpu;
   for (const LostOrder& order : orders) {
     if (!order.later) {
-      for_cpu += fmt::format("The CPU later uses the buffer of {}. ", describe(order.earlier));
+      used_by_cpu.push_back(describe(order.earlier));
       continue;
     }
     for_streams += fmt::format("{}, {} must still run after {} in another stream, {}. ",
@@ -327,17 +327,17 @@ std::string advice_for(std::span<const LostOrder> orders, const Framework* frame
                                              : "because it uses the result");
   }
   if (!for_streams.empty()) {
-    const auto has_later = [](const LostOrder& order) { return order.later.has_value(); };
     for_streams += fmt::format("Record an event after the earlier one{}, and call {} before the later one. ",
-                               std::ranges::count_if(orders, has_later) > 1 ? " of each pair" : "",
+                               orders.size() - used_by_cpu.size() > 1 ? " of each pair" : "",
                                framework != nullptr ? "stream.wait_event(event)" : "cudaStreamWaitEvent");
   }
-  if (!for_cpu.empty()) {
-    for_cpu +=
-        fmt::format("To avoid a race condition, it must wait first: record an event after that call, and use {}. ",
-                    framework != nullptr ? "event.synchronize()" : "cudaEventSynchronize");
-  }
-  return for_streams + for_cpu;
+  if (used_by_cpu.empty()) return for_streams;
+  const bool several = used_by_cpu.size() > 1;
+  return fmt::format(
+      "{}The CPU later uses the {} of {}. To avoid a race condition, it must wait first: record an event after {}, and "
+      "use {}. ",
+      for_streams, several ? "buffers" : "buffer", list(used_by_cpu), several ? "each of those calls" : "that call",
+      framework != nullptr ? "event.synchronize()" : "cudaEventSynchronize");
 }
 
 }  // namespace lab::diagnose

@@ -2,6 +2,7 @@
 /// What must not be advised, what is not the pipeline, and the answers when nothing can be gained.
 #include <gtest/gtest.h>
 
+#include "diagnose/advice.hpp"
 #include "script.hpp"
 
 namespace lab::diagnose {
@@ -72,6 +73,15 @@ TEST(NoRace, AWaitThatOrdersTwoStreamsIsReplacedByAnEvent) {
   const Diagnosis diagnosis = script.diagnosis();
   ASSERT_TRUE(says(causes_of(diagnosis), "needless-sync"));
   EXPECT_TRUE(says(diagnosis.findings[0].fix, "cudaStreamWaitEvent"));
+}
+
+TEST(NoRace, TheAdviceCoversEveryBufferThatTheCpuUses) {
+  std::vector<LostOrder> orders{{.earlier = {.file = "a.cu", .line = 7, .what = "download"}}};
+  EXPECT_TRUE(says(advice_for(orders, nullptr), "the buffer of the download at a.cu:7. "));
+  EXPECT_TRUE(says(advice_for(orders, nullptr), "after that call,"));
+  orders.push_back({.earlier = {.file = "a.cu", .line = 8, .what = "upload"}});
+  EXPECT_TRUE(says(advice_for(orders, nullptr), "the buffers of the download at a.cu:7 and the upload at a.cu:8. "));
+  EXPECT_TRUE(says(advice_for(orders, nullptr), "after each of those calls,"));
 }
 
 TEST(NoRace, DataThatTheHostChangesIsNoRoundTrip) {
